@@ -1,0 +1,54 @@
+// Everything that differs between PostgreSQL 15 and 18.
+#pragma once
+
+#include "base/server.hpp"
+
+extern "C" {
+#include "access/tableam.h"
+#include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/acl.h"
+}
+
+#if PG_VERSION_NUM < 150000
+#error "pg_idem needs PostgreSQL 15 or later"
+#endif
+
+namespace idem::compat {
+
+inline bool can_execute(Oid function, Oid role) {
+#if PG_VERSION_NUM >= 160000
+  return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#else
+  return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+// Whether `test` holds for a direct child of the expression.
+inline bool any_child(Node *node, bool (*test)(Node *, void *), void *context) {
+#if PG_VERSION_NUM >= 160000
+  return expression_tree_walker(node, test, context);
+#else
+  return expression_tree_walker(
+      node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(test)), context);
+#endif
+}
+
+// Waits for a concurrent writer. Sets `needs_index_entries` unless the update was heap-only.
+inline TM_Result update_tuple(Relation relation, ItemPointer tid, TupleTableSlot *slot,
+                              bool &needs_index_entries) {
+  TM_FailureData failure;
+  LockTupleMode lock_mode = LockTupleExclusive;
+#if PG_VERSION_NUM >= 160000
+  TU_UpdateIndexes indexes = TU_None;
+#else
+  bool indexes = false;
+#endif
+  const TM_Result result =
+      table_tuple_update(relation, tid, slot, GetCurrentCommandId(true), InvalidSnapshot,
+                         InvalidSnapshot, true, &failure, &lock_mode, &indexes);
+  needs_index_entries = static_cast<bool>(indexes);
+  return result;
+}
+
+}  // namespace idem::compat

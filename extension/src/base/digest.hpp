@@ -1,0 +1,57 @@
+// The first 128 bits of SHA-256. Digests are stored, so their input is a format: it is the same on
+// every byte order, server version and database encoding. sql/digests.sql pins it.
+#pragma once
+
+#include "base/server.hpp"
+
+extern "C" {
+#include "common/cryptohash.h"
+}
+
+namespace idem {
+
+// Laid out as a uuid, the type it is stored as.
+struct Digest {
+  std::array<uint8, 16> bytes;
+
+  bool operator==(const Digest &) const = default;
+  auto operator<=>(const Digest &) const = default;
+
+  // Points into this object.
+  [[nodiscard]] Datum datum() const { return PointerGetDatum(bytes.data()); }
+  static Digest from_datum(Datum uuid) {
+    return *reinterpret_cast<const Digest *>(DatumGetPointer(uuid));
+  }
+};
+
+class Hasher {
+ public:
+  Hasher();
+
+  Hasher &add_byte(char byte);
+  // Four bytes, big-endian.
+  Hasher &add_count(uint32 count);
+  // The count of bytes, then the bytes.
+  Hasher &add_bytes(std::string_view bytes);
+  // As add_bytes, of the text's UTF-8 form.
+  Hasher &add_text(std::string_view text);
+
+  Digest finish();
+
+ private:
+  void append(std::string_view bytes);
+  void update(std::string_view bytes);
+
+  pg_cryptohash_ctx *context_;
+  // Most inputs are many small pieces, and each call into the hash library has a cost.
+  std::array<char, 256> buffer_{};
+  size_t buffered_ = 0;
+};
+
+// Text of the database's encoding as UTF-8; a SQL_ASCII database's bytes stay as they are.
+std::string_view to_utf8(std::string_view text);
+
+// Equal for two jsonb values exactly when jsonb's = holds.
+Digest json_digest(Datum json);
+
+}  // namespace idem

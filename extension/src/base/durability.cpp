@@ -1,0 +1,73 @@
+#include "base/durability.hpp"
+
+extern "C" {
+#include "access/transam.h"
+#include "access/xlog.h"
+#include "replication/syncrep.h"
+#include "replication/walsender.h"
+#include "replication/walsender_private.h"
+#include "storage/lwlock.h"
+}
+
+namespace idem {
+namespace {
+
+bool has_synchronous_standbys() {
+  return SyncRepRequested() && SyncRepStandbyNames != nullptr && SyncRepStandbyNames[0] != '\0';
+}
+
+bool is_replicated(XLogRecPtr position) {
+  const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
+                                                                         : SYNC_REP_WAIT_FLUSH;
+  LWLockAcquire(SyncRepLock, LW_SHARED);
+  const bool replicated = WalSndCtl->lsn[mode] >= position;
+  LWLockRelease(SyncRepLock);
+  return replicated;
+}
+
+// A synchronous commit's position is kept nowhere, so wait for all that is flushed.
+void await_standbys() {
+  const XLogRecPtr position = GetFlushRecPtr(nullptr);
+  if (is_replicated(position)) {
+    return;
+  }
+  HOLD_INTERRUPTS();
+  SyncRepWaitForLSN(position, false);
+  RESUME_INTERRUPTS();
+  CHECK_FOR_INTERRUPTS();
+  // The wait swallows a cancel, which suits a commit that cannot be undone, but not an answer.
+  if (!is_replicated(position)) {
+    ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
+            errmsg("canceled the wait for a synchronous standby to receive an earlier commit"),
+            errhint("Try again when the standby has caught up."));
+  }
+}
+
+}  // namespace
+
+void await_durable(TransactionId committed) {
+  if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF || RecoveryInProgress() ||
+      TransactionIdIsCurrentTransactionId(committed)) {
+    return;
+  }
+  // Set for asynchronous commits only; any other is flushed before it is visible.
+  const XLogRecPtr commit = TransactionIdGetCommitLSN(committed);
+  if (commit != InvalidXLogRecPtr) {
+    XLogFlush(commit);
+  }
+  if (has_synchronous_standbys()) {
+    await_standbys();
+  }
+}
+
+void require_visible(TransactionId committed) {
+  if (IsolationUsesXactSnapshot() && !TransactionIdIsCurrentTransactionId(committed) &&
+      XidInMVCCSnapshot(committed, GetTransactionSnapshot())) {
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("could not serialize access due to concurrent update"),
+            errdetail("The key was written after this transaction took its snapshot."),
+            errhint("The transaction might succeed if retried."));
+  }
+}
+
+}  // namespace idem

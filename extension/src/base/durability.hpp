@@ -1,0 +1,16 @@
+// Before telling a caller what another transaction did.
+#pragma once
+
+#include "base/server.hpp"
+
+namespace idem {
+
+// Waits until the transaction's commit is as durable as the caller's own would be. It may have
+// been asynchronous, or cancelled while it waited for a synchronous standby.
+void await_durable(TransactionId committed);
+
+// Raises 40001 if the caller's snapshot, above READ COMMITTED, does not show the transaction's
+// work.
+void require_visible(TransactionId committed);
+
+}  // namespace idem

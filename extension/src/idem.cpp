@@ -1,0 +1,14 @@
+#include "base/server.hpp"
+#include "purge/worker.hpp"
+
+extern "C" {
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the server's name for it
+PGDLLEXPORT void _PG_init() {
+  idem::purge::start_purging_on_traffic();
+  MarkGUCPrefixReserved("idem");
+}
+}

@@ -1,0 +1,72 @@
+#include "keys/slot.hpp"
+
+#include "base/key_lock.hpp"
+#include "store/record_table.hpp"
+
+extern "C" {
+#include "storage/lmgr.h"
+}
+
+namespace idem::keys {
+
+Slot take(const RecordKey &key) {
+  for (;;) {
+    lock_key(key.digest);
+    const store::Sighting sighting = store::find_latest(key);
+    if (!TransactionIdIsValid(sighting.writer)) {
+      return {.key = key, .stored = sighting.stored, .locked = true};
+    }
+    // The writer needs the lock to write the key again.
+    unlock_key(key.digest);
+    XactLockTableWait(sighting.writer, nullptr, nullptr, XLTW_None);
+  }
+}
+
+Slot try_take(const RecordKey &key) {
+  if (try_lock_key(key.digest)) {
+    const store::Sighting sighting = store::find_latest(key);
+    if (!TransactionIdIsValid(sighting.writer)) {
+      return {.key = key, .stored = sighting.stored, .locked = true};
+    }
+    unlock_key(key.digest);
+  }
+  // The lock's holder may only be reading a finished record.
+  return {.key = key, .stored = store::find_committed(key), .busy = true};
+}
+
+Slot peek(const RecordKey &key) {
+  Slot slot{.key = key, .stored = store::find_committed(key)};
+  if (const StoredRecord *live = slot.live(); live == nullptr || live->status != Status::finished) {
+    // In the order that a holder moves through: lock, uncommitted row, committed row.
+    slot.busy = is_key_locked_by_another(key.digest) ||
+                TransactionIdIsValid(store::find_latest(key).writer);
+    slot.stored = store::find_committed(key);
+  }
+  return slot;
+}
+
+void save(Slot &slot, const Record &record) {
+  Assert(!slot.busy);
+  if (slot.stored) {
+    store::replace_record(slot.key, record);
+  } else {
+    store::insert_record(slot.key, record);
+  }
+  leave(slot);
+}
+
+void erase(Slot &slot) {
+  if (slot.stored) {
+    store::remove_record(slot.key);
+  }
+  leave(slot);
+}
+
+void leave(Slot &slot) {
+  if (slot.locked) {
+    unlock_key(slot.key.digest);
+    slot.locked = false;
+  }
+}
+
+}  // namespace idem::keys

@@ -1,0 +1,74 @@
+#include "keys/statement_answer.hpp"
+
+extern "C" {
+#include "lib/ilist.h"
+}
+
+namespace idem::keys {
+namespace {
+
+// A statement is known by the command id of its snapshot.
+struct CallSite {
+  dlist_node node;
+  MemoryContextCallback on_free;
+  Digest key;
+  CommandId statement;
+  bool answer;
+};
+
+dlist_head call_sites = DLIST_STATIC_INIT(call_sites);
+
+template <typename Visit>
+void each_call_site(Visit visit) {
+  for (dlist_node *node = call_sites.head.next; node != &call_sites.head; node = node->next) {
+    visit(*reinterpret_cast<CallSite *>(node));
+  }
+}
+
+// Command ids start again in the next transaction, which a procedure's expressions can outlive.
+void forget_answers(XactEvent /*event*/, void * /*argument*/) {
+  each_call_site([](CallSite &site) { site.statement = InvalidCommandId; });
+}
+
+CallSite &call_site_of(FmgrInfo &function) {
+  static bool registered = false;
+  if (!registered) {
+    RegisterXactCallback(forget_answers, nullptr);
+    registered = true;
+  }
+  if (function.fn_extra == nullptr) {
+    auto *site =
+        static_cast<CallSite *>(MemoryContextAllocZero(function.fn_mcxt, sizeof(CallSite)));
+    site->on_free.func = [](void *node) { dlist_delete(static_cast<dlist_node *>(node)); };
+    site->on_free.arg = &site->node;
+    MemoryContextRegisterResetCallback(function.fn_mcxt, &site->on_free);
+    dlist_push_head(&call_sites, &site->node);
+    function.fn_extra = site;
+  }
+  return *static_cast<CallSite *>(function.fn_extra);
+}
+
+}  // namespace
+
+std::optional<bool> statement_answer(const Digest &key) {
+  const CommandId statement = GetActiveSnapshot()->curcid;
+  std::optional<bool> answer;
+  each_call_site([&](const CallSite &site) {
+    if (site.statement == statement && site.key == key) {
+      answer = site.answer;
+    }
+  });
+  return answer;
+}
+
+void set_statement_answer(FunctionCallInfo fcinfo, const Digest &key, bool answer) {
+  CallSite &site = call_site_of(*fcinfo->flinfo);
+  site.key = key;
+  site.statement = GetActiveSnapshot()->curcid;
+  site.answer = answer;
+  // Gives the next statement another command id, even if this one writes nothing.
+  GetCurrentCommandId(true);
+  CommandCounterIncrement();
+}
+
+}  // namespace idem::keys

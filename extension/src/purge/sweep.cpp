@@ -1,0 +1,45 @@
+#include "purge/sweep.hpp"
+
+#include "base/function.hpp"
+#include "base/privileges.hpp"
+#include "purge/turns.hpp"
+#include "store/record_table.hpp"
+
+namespace idem::purge {
+namespace {
+
+// Small, because a claim of an expired key waits for the batch that holds its row.
+constexpr int64 kBatchRows = 1000;
+
+constexpr std::array kExpiringTables{&store::kRecordExpiry};
+
+}  // namespace
+
+bool Sweep::next_batch() {
+  const int64 removed = store::remove_expired(*kExpiringTables[table_], from_, until_, kBatchRows);
+  removed_ += removed;
+  if (removed < kBatchRows) {
+    from_ = DT_NOBEGIN;
+    ++table_;
+  }
+  if (table_ < kExpiringTables.size()) {
+    return true;
+  }
+  note_purge_done();
+  return false;
+}
+
+IDEM_FUNCTION(idem_purge) {
+  require(Level::admin);
+  MemoryContext scratch =
+      AllocSetContextCreate(CurrentMemoryContext, "idem purge", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  Sweep sweep;
+  while (sweep.next_batch()) {
+    MemoryContextReset(scratch);
+  }
+  MemoryContextSwitchTo(caller);
+  PG_RETURN_INT64(sweep.removed());
+}
+
+}  // namespace idem::purge

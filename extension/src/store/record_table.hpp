@@ -1,0 +1,33 @@
+// Reads and writes of idem.record. They go by the latest state, not the transaction's snapshot.
+#pragma once
+
+#include "store/expiry.hpp"
+#include "store/record.hpp"
+
+namespace idem::store {
+
+struct Sighting {
+  // The committed record, or this transaction's own. It may have expired.
+  std::optional<StoredRecord> stored;
+  // Another transaction that has written the key and is still open.
+  TransactionId writer = InvalidTransactionId;
+};
+
+// Without the key's lock, a concurrent update can hide the record from this read.
+Sighting find_latest(const RecordKey &key);
+
+// Needs no lock, but says nothing of uncommitted writers.
+std::optional<StoredRecord> find_committed(const RecordKey &key);
+
+// These need the key's lock, and no uncommitted writer.
+void insert_record(const RecordKey &key, const Record &record);
+// Inserts if the purge has taken the row meanwhile.
+void replace_record(const RecordKey &key, const Record &record);
+void remove_record(const RecordKey &key);
+
+// False once the extension has been dropped.
+bool has_record_table();
+
+extern const Expiry kRecordExpiry;
+
+}  // namespace idem::store

@@ -1,0 +1,79 @@
+// Direct access to an idem table, which costs a fraction of a SQL statement. It maintains b-tree
+// indexes on columns, whole or WHERE their first column IS NOT NULL. Once a DBA adds any other
+// index, a trigger or a check constraint, writes go through SQL.
+#pragma once
+
+#include "store/query.hpp"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/htup.h"
+#include "nodes/lockoptions.h"
+#include "utils/rel.h"
+}
+
+namespace idem::store {
+
+enum class Form { plain, extended, distributed };
+
+// A table as the install script makes it. Keep each in a static variable: it caches the catalog.
+struct TableSpec {
+  const char *name;
+  std::span<const Oid> column_types;
+  // The indexes that scans use.
+  std::array<const char *, 4> index_names{};
+
+  struct Cache {
+    bool valid = false;
+    Oid id = InvalidOid;
+    std::array<Oid, 4> index_ids{};
+    Form form = Form::plain;
+    Query insert{nullptr};
+    Query update{nullptr};
+    Query remove{nullptr};
+  } cache{};
+};
+
+enum class Access { read, write };
+
+class Table {
+ public:
+  // Locks the table until the transaction ends. Raises 0A000 unless it is a plain, logged, local
+  // table of the expected columns, and 25006 for a write in a read-only transaction.
+  Table(TableSpec &spec, Access access);
+  // Also makes the rows written so far visible to what follows.
+  void close();
+
+  [[nodiscard]] Relation relation() const { return relation_; }
+
+  // For systable_getnext and systable_endscan. `index` is a position in index_names; keys name
+  // the table's columns. The snapshot must be registered, or not an MVCC one.
+  [[nodiscard]] SysScanDesc scan(size_t index, std::span<ScanKeyData> keys,
+                                 Snapshot snapshot) const;
+  // The values point into the tuple.
+  void read(HeapTuple tuple, std::span<Value> columns) const;
+
+  // Writes need an active snapshot.
+  void insert(std::span<const Value> columns);
+  // These wait for a concurrent writer, and return false if the row was changed or deleted since
+  // it was read, which must have been under the snapshot that is still active.
+  bool update(ItemPointerData row, std::span<const Value> columns);
+  // With LockWaitSkip, a row that has a concurrent writer is left alone.
+  bool remove(ItemPointerData row, LockWaitPolicy wait = LockWaitBlock);
+
+ private:
+  TupleTableSlot *fill_slot(std::span<const Value> columns);
+  void add_index_entries();
+
+  TableSpec *spec_;
+  Relation relation_;
+  bool direct_;
+  bool wrote_ = false;
+  TupleTableSlot *slot_ = nullptr;
+  List *indexes_ = NIL;
+};
+
+// False once the extension has been dropped.
+bool exists(const TableSpec &spec);
+
+}  // namespace idem::store

@@ -1,0 +1,152 @@
+#include "store/table_catalog.hpp"
+
+#include "base/privileges.hpp"
+
+extern "C" {
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
+#include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
+#include "storage/sinval.h"
+#include "utils/inval.h"
+}
+
+namespace idem::store {
+namespace {
+
+List *known_tables = NIL;
+
+void invalidate_tables(Datum /*argument*/, Oid relation) {
+  for (int i = 0; i < list_length(known_tables); ++i) {
+    TableSpec::Cache &cache = static_cast<TableSpec *>(list_nth(known_tables, i))->cache;
+    if (!OidIsValid(relation) || relation == cache.id) {
+      cache.valid = false;
+    }
+  }
+}
+
+void watch(TableSpec &spec) {
+  if (known_tables == NIL) {
+    CacheRegisterRelcacheCallback(invalidate_tables, 0);
+  }
+  MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+  known_tables = list_append_unique_ptr(known_tables, &spec);
+  MemoryContextSwitchTo(caller);
+}
+
+[[noreturn]] void refuse_table(const TableSpec &spec, const char *reason) {
+  ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+          errmsg("cannot use table \"%s.%s\"", kSchema, spec.name), errdetail("%s", reason),
+          errhint("Put the table back as CREATE EXTENSION made it."));
+  pg_unreachable();
+}
+
+bool has_expected_columns(const TableSpec &spec, TupleDesc descriptor) {
+  int position = 0;
+  return static_cast<size_t>(descriptor->natts) == spec.column_types.size() &&
+         std::all_of(spec.column_types.begin(), spec.column_types.end(), [&](Oid type) {
+           return TupleDescAttr(descriptor, position++)->atttypid == type;
+         });
+}
+
+// Citus keeps an empty local table in the place of one that it distributes.
+bool is_distributed(Oid table) {
+  if (!OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE))) {
+    return false;
+  }
+  static Query query{"SELECT FROM pg_dist_partition WHERE logicalrelid::oid = $1", {OIDOID}};
+  return run(query, {value_of(ObjectIdGetDatum(table))}).count > 0;
+}
+
+// Whether the index's predicate is just "first column IS NOT NULL".
+bool skips_nulls(Relation index) {
+  const List *predicate = RelationGetIndexPredicate(index);
+  if (list_length(predicate) != 1 || !IsA(linitial(predicate), NullTest)) {
+    return false;
+  }
+  const auto *test = static_cast<const NullTest *>(linitial(predicate));
+  return test->nulltesttype == IS_NOT_NULL && IsA(test->arg, Var) &&
+         castNode(Var, test->arg)->varattno == index->rd_index->indkey.values[0];
+}
+
+bool has_only_plain_indexes(Relation relation) {
+  const List *ids = RelationGetIndexList(relation);
+  bool plain = true;
+  for (int i = 0; plain && i < list_length(ids); ++i) {
+    Relation index = index_open(list_nth_oid(ids, i), AccessShareLock);
+    plain = index->rd_rel->relam == BTREE_AM_OID && !index->rd_index->indisexclusion &&
+            RelationGetIndexExpressions(index) == NIL &&
+            (RelationGetIndexPredicate(index) == NIL || skips_nulls(index));
+    index_close(index, AccessShareLock);
+  }
+  return plain;
+}
+
+Form form_of(const TableSpec &spec, Relation relation) {
+  const FormData_pg_class &entry = *relation->rd_rel;
+  if (entry.relkind != RELKIND_RELATION || entry.relam != HEAP_TABLE_AM_OID ||
+      entry.relispartition || find_inheritance_children(entry.oid, NoLock) != NIL) {
+    refuse_table(spec, "It is not a plain, local table.");
+  }
+  if (entry.relpersistence != RELPERSISTENCE_PERMANENT) {
+    refuse_table(spec, "It is unlogged, so a crash would empty it.");
+  }
+  if (!has_expected_columns(spec, RelationGetDescr(relation))) {
+    refuse_table(spec, "Its columns are not those that this version of the extension makes.");
+  }
+  if (is_distributed(entry.oid)) {
+    return Form::distributed;
+  }
+  const bool plain =
+      relation->trigdesc == nullptr && entry.relchecks == 0 && has_only_plain_indexes(relation);
+  return plain ? Form::plain : Form::extended;
+}
+
+void find_indexes(TableSpec &spec, Relation relation) {
+  for (size_t i = 0; i < spec.index_names.size() && spec.index_names[i] != nullptr; ++i) {
+    const Oid id = get_relname_relid(spec.index_names[i], RelationGetNamespace(relation));
+    if (!list_member_oid(RelationGetIndexList(relation), id) || !get_index_isvalid(id)) {
+      refuse_table(spec, psprintf("Its index \"%s\" is missing or invalid.", spec.index_names[i]));
+    }
+    spec.cache.index_ids[i] = id;
+  }
+}
+
+Oid find_table(const TableSpec &spec, LOCKMODE mode) {
+  RangeVar *name = makeRangeVar(pstrdup(kSchema), pstrdup(spec.name), -1);
+  return RangeVarGetRelid(name, mode, false);
+}
+
+}  // namespace
+
+Relation open_checked(TableSpec &spec, LOCKMODE mode) {
+  TableSpec::Cache &cache = spec.cache;
+  if (cache.valid) {
+    // Locking takes in the invalidations of whoever held the table before.
+    LockRelationOid(cache.id, mode);
+    if (cache.valid) {
+      return relation_open(cache.id, NoLock);
+    }
+  }
+  watch(spec);
+  cache.id = find_table(spec, mode);
+  Relation relation = relation_open(cache.id, NoLock);
+  uint64 changes_before = 0;
+  do {
+    changes_before = SharedInvalidMessageCounter;
+    cache.form = form_of(spec, relation);
+    find_indexes(spec, relation);
+  } while (SharedInvalidMessageCounter != changes_before);
+  cache.valid = true;
+  return relation;
+}
+
+bool exists(const TableSpec &spec) {
+  return spec.cache.valid ||
+         OidIsValid(get_relname_relid(spec.name, get_namespace_oid(kSchema, true)));
+}
+
+}  // namespace idem::store
