@@ -1,0 +1,132 @@
+// Another database: a handler function is called once for each event, a batch in a transaction.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "database.hpp"
+#include "errors.hpp"
+#include "sinks/kinds.hpp"
+
+namespace idem::cli {
+namespace {
+
+// A handler names the columns that it wants as its parameters, each of any type that it casts to.
+constexpr std::string_view find_handler = R"(
+  SELECT format('%s.%I(%s)', p.pronamespace::regnamespace, p.proname,
+                string_agg(format('e.%I::%s', coalesce(a.name, ''), format_type(a.type, -1)), ', ' ORDER BY a.n)),
+         bool_and(coalesce(a.name IN ('id', 'topic', 'key', 'payload', 'payload_bytes', 'headers'),
+                           false)) 
+           AND p.prokind = 'f' AND p.proargmodes IS NULL,
+         bool_or(a.name = 'payload'), bool_or(a.name = 'payload_bytes')
+  FROM pg_proc p, unnest(p.proargtypes::oid[], p.proargnames) WITH ORDINALITY a(type, name, n)
+  WHERE p.oid = to_regproc($1)
+  GROUP BY p.oid, p.pronamespace, p.proname, p.prokind, p.proargmodes)";
+
+constexpr std::string_view call_handler = R"(
+  SELECT {}
+  FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[], $6::text[])
+    WITH ORDINALITY e(id, topic, key, payload, payload_bytes, headers, n)
+  WHERE e.id IN (SELECT @idem@.idem_once_each('idem relay', $1))
+  ORDER BY e.n)";
+
+/// Conflicts, timeouts, and a server short of something say nothing about the event.
+bool is_passing(std::string_view sqlstate) {
+  constexpr std::array classes{"08", "40", "53", "55P03", "57", "58"};
+  return std::any_of(classes.begin(), classes.end(),
+                     [&](const char *prefix) { return sqlstate.starts_with(prefix); });
+}
+
+class postgres_sink final : public sink {
+ public:
+  postgres_sink(const std::string &address, const std::string &handler,
+                std::chrono::milliseconds timeout, reporter &results)
+      : database_{address, timeout}, results_{results} {
+    const auto found = database_.run(find_handler, {handler});
+    if (found.size() == 0 || found.number(0, 1) == 0) {
+      throw std::runtime_error{fmt::format(
+          R"(handler "{}" must be the name of exactly one function in that database, with )"
+          "parameters named from: id, topic, key, payload, payload_bytes, headers",
+          handler)};
+    }
+    statement_ = fmt::format(call_handler, found.text(0, 0));
+    takes_text_ = found.number(0, 2) != 0;
+    takes_bytes_ = found.number(0, 3) != 0;
+  }
+
+  void send(std::span<const event *const> events) override {
+    // When a batch fails, only trying its events one by one tells which is to blame.
+    if (events.size() > 1 && handle(events).kind == outcome::delivered) {
+      for (const event *handled : events) {
+        results_.report(*handled, {});
+      }
+      return;
+    }
+    for (const event *const &next : events) {
+      if (!results_.is_held_back(*next)) {
+        results_.report(*next, handle({&next, 1}));
+      }
+    }
+  }
+
+ private:
+  verdict handle(std::span<const event *const> events) {
+    sql_array ids{sql_array::of::text};
+    sql_array topics{sql_array::of::text};
+    sql_array keys{sql_array::of::text};
+    sql_array texts{sql_array::of::text};
+    sql_array bytes{sql_array::of::bytea};
+    sql_array headers{sql_array::of::text};
+    for (const event *next : events) {
+      if (takes_text_ != takes_bytes_ && next->binary != takes_bytes_) {
+        return {outcome::rejected, fmt::format("the handler has no parameter {} for this payload",
+                                               next->binary ? "payload_bytes" : "payload")};
+      }
+      ids.add(next->id);
+      topics.add(next->topic);
+      keys.add(next->key);
+      texts.add(next->binary ? std::nullopt : std::optional{next->payload});
+      bytes.add(next->binary ? std::optional{next->payload} : std::nullopt);
+      headers.add(next->headers);
+    }
+    try {
+      database_.run(statement_, {ids, topics, keys, texts, bytes, headers});
+      return {};
+    } catch (const database_error &error) {
+      if (error.is_outage()) {
+        throw;
+      }
+      return {is_passing(error.sqlstate) ? outcome::deferred : outcome::rejected,
+              fmt::format("{} (SQLSTATE {})", error.what(), error.sqlstate)};
+    }
+  }
+
+  database database_;
+  reporter &results_;
+  std::string statement_;
+  bool takes_text_ = false;
+  bool takes_bytes_ = false;
+};
+
+}  // namespace
+
+destination plan_postgres(const std::string &address, settings &route,
+                          std::chrono::milliseconds timeout) {
+  const auto handler = route.text("handler");
+  if (!handler) {
+    route.reject("handler", "missing; name the function to call for each event in that database");
+  }
+  try {
+    return {.description = describe_database(address),
+            .connect =
+                [=](reporter &results) {
+                  return std::make_unique<postgres_sink>(address, *handler, timeout, results);
+                },
+            .batch_size = 500};
+  } catch (const usage_error &error) {
+    route.reject("to", error.what());
+  }
+}
+
+}  // namespace idem::cli
