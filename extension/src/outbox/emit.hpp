@@ -1,0 +1,32 @@
+// Emitting events. These calls test no privilege: that is the caller's business. They need an
+// active snapshot, and commit or roll back with the caller's transaction.
+#pragma once
+
+#include "base/arguments.hpp"
+#include "base/digest.hpp"
+
+namespace idem::outbox {
+
+// The topic must have passed checked_topic, and the key must have 1 to 1,024 bytes.
+struct Message {
+  std::string_view topic;
+  Body payload;
+  std::optional<std::string_view> key{};
+  // A jsonb object.
+  Value headers = kNull;
+};
+
+// Returns the event's id.
+Digest emit(const Message &message);
+
+// Emits a message without a key once `after` has passed, and again after each delivery, each time
+// under a new id, with pauses that start at `after` and double up to an hour (or `after`, if that
+// is longer). It replaces an earlier schedule of the same definition and identity.
+void schedule_repeating(const Digest &definition, const Digest &identity, const Message &message,
+                        Duration after);
+
+// These never wait for a relay. An announcement that a relay has already fetched may still arrive.
+void cancel_repeating(const Digest &definition, const Digest &identity);
+void cancel_all_repeating(const Digest &definition);
+
+}  // namespace idem::outbox
