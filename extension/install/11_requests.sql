@@ -46,15 +46,6 @@ COMMENT ON FUNCTION idem_takeover IS 'resumes an abandoned claim without its req
 CREATE FUNCTION idem_forget(scope text, key text) RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION idem_forget IS 'removes a key, so that its request can run again; admin';
 
--- The cost makes the planner test a WHERE clause's other conditions first.
-CREATE FUNCTION idem_once(scope text, key text, ttl interval DEFAULT '7 days')
-  RETURNS boolean LANGUAGE c COST 200 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_once IS 'true the first time that a key is seen';
-
-CREATE FUNCTION idem_once_each(scope text, keys text[], ttl interval DEFAULT '7 days')
-  RETURNS SETOF text LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_once_each IS 'returns the keys of a batch that are seen for the first time';
-
 CREATE VIEW idem.requests WITH (security_barrier) AS
   SELECT scope, key,
          CASE WHEN status = 'f' THEN 'finished'

@@ -6,7 +6,6 @@
 extern "C" {
 #include "access/tableam.h"
 #include "catalog/pg_proc.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
 }
 
@@ -21,16 +20,6 @@ inline bool can_execute(Oid function, Oid role) {
   return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
 #else
   return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
-#endif
-}
-
-// Whether `test` holds for a direct child of the expression.
-inline bool any_child(Node *node, bool (*test)(Node *, void *), void *context) {
-#if PG_VERSION_NUM >= 160000
-  return expression_tree_walker(node, test, context);
-#else
-  return expression_tree_walker(
-      node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(test)), context);
 #endif
 }
 

@@ -50,6 +50,11 @@ Hasher &Hasher::add_count(uint32 count) {
   return *this;
 }
 
+Hasher &Hasher::add_digest(const Digest &digest) {
+  append({reinterpret_cast<const char *>(digest.bytes.data()), digest.bytes.size()});
+  return *this;
+}
+
 Hasher &Hasher::add_bytes(std::string_view bytes) {
   add_count(bytes.size());
   append(bytes);

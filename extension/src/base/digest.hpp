@@ -31,6 +31,7 @@ class Hasher {
   Hasher &add_byte(char byte);
   // Four bytes, big-endian.
   Hasher &add_count(uint32 count);
+  Hasher &add_digest(const Digest &digest);
   // The count of bytes, then the bytes.
   Hasher &add_bytes(std::string_view bytes);
   // As add_bytes, of the text's UTF-8 form.

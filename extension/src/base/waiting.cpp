@@ -49,16 +49,20 @@ Wait::Wait(Channel channel, Duration timeout) : channel_{channel} {
   }
 }
 
+Duration Wait::left() const {
+  return deadline_ == DT_NOBEGIN ? 0 : between(now(), deadline_);
+}
+
 bool Wait::pause(Duration longest) {
   CHECK_FOR_INTERRUPTS();
-  const Duration left = deadline_ == DT_NOBEGIN ? 0 : between(now(), deadline_);
-  if (left == 0) {
+  const Duration remaining = left();
+  if (remaining == 0) {
     return false;
   }
   Shared::Wakeup &wakeup = shared().wakeups[index_of(channel_)];
   ConditionVariablePrepareToSleep(&wakeup.sleepers);
   if (pg_atomic_read_u32(&wakeup.signals) == signals_seen_) {
-    const Duration sleep = std::clamp<Duration>(longest, 1, left);
+    const Duration sleep = std::clamp<Duration>(longest, 1, remaining);
     ConditionVariableTimedSleep(&wakeup.sleepers, (sleep + kMillisecond - 1) / kMillisecond,
                                 PG_WAIT_EXTENSION);
   }

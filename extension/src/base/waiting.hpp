@@ -21,6 +21,8 @@ class Wait {
   // not every change is signalled. A query cancel interrupts it.
   bool pause(Duration longest = 100 * kMillisecond);
 
+  [[nodiscard]] Duration left() const;
+
  private:
   Channel channel_;
   TimestampTz deadline_ = DT_NOBEGIN;

@@ -11,6 +11,9 @@ namespace {
 // An open transaction has no lease to go by, and is usually over soon.
 constexpr Duration kRetryAfterUncommitted = kSecond;
 
+// The holder of a stored claim sends no signal, and has no lock to wait for.
+constexpr Duration kLeasePollInterval = 10 * kMillisecond;
+
 struct Answer {
   const char *outcome;
   Body response{};
@@ -76,9 +79,8 @@ Answer claim(const RecordKey &key, const Record &terms, Duration timeout) {
   if (is_own_claim(key)) {
     return in_progress(kRetryAfterUncommitted);
   }
-  // Holders send no signal, which would cost every request for the sake of a few. The pauses grow.
   Wait wait{Channel{}, timeout};
-  for (Duration pause = kMillisecond;; pause = std::min(pause + pause / 4, 25 * kMillisecond)) {
+  for (;;) {
     Slot slot = slot_for_claim(key);
     const TimestampTz time = now();
     const Standing standing = standing_of(slot, time);
@@ -92,8 +94,13 @@ Answer claim(const RecordKey &key, const Record &terms, Duration timeout) {
       return start_attempt(slot, bound, terms);
     }
     if (standing == Standing::finished || (bound != nullptr && bound->is_own()) ||
-        !wait.pause(pause)) {
+        wait.left() == 0) {
       return *answer;
+    }
+    if (!slot.busy) {
+      wait.pause(kLeasePollInterval);
+    } else if (!await_holder(key, wait.left())) {
+      wait = Wait{Channel{}, 0};
     }
   }
 }

@@ -1,5 +1,4 @@
 // idem_once and idem_once_each.
-#include "base/compat.hpp"
 #include "base/errors.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
@@ -40,107 +39,107 @@ bool spend_key(const char *function, const RecordKey &key, Duration ttl) {
   return true;
 }
 
-// By the time a plan runs, a column of another query level has become an executor parameter.
-bool uses_column(Node *node, void *context) {
-  if (node == nullptr) {
-    return false;
-  }
-  if (IsA(node, Var) || IsA(node, SubPlan) || IsA(node, Aggref) || IsA(node, WindowFunc) ||
-      (IsA(node, Param) && castNode(Param, node)->paramkind == PARAM_EXEC)) {
-    return true;
-  }
-  return compat::any_child(node, uses_column, context);
-}
-
-void refuse_column_keys(const FmgrInfo &function) {
-  if (function.fn_expr == nullptr || !IsA(function.fn_expr, FuncExpr)) {
-    return;
-  }
-  const List *arguments = castNode(FuncExpr, function.fn_expr)->args;
-  if (uses_column(static_cast<Node *>(linitial(arguments)), nullptr) ||
-      uses_column(static_cast<Node *>(lsecond(arguments)), nullptr)) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-            errmsg("idem_once cannot take its scope or key from a column or a subquery"),
-            errdetail("A join or a limit could spend the key of a row that it then drops."),
-            errhint("Use idem_once_each, as in WHERE key IN (SELECT idem_once_each(scope, "
-                    "ARRAY(SELECT key FROM batch)))."));
-  }
-}
-
 struct BatchKey {
   RecordKey key;
-  Value text;
-  int position;
-  bool is_new;
+  size_t position;
 };
 
-std::span<BatchKey> read_batch(std::string_view scope, Datum array) {
-  Datum *values = nullptr;
+struct Batch {
+  std::span<const Datum> texts;
+  // In the order of their digests, which is the order that every batch takes its keys in, so
+  // overlapping batches cannot deadlock.
+  std::span<BatchKey> keys;
+  Duration ttl;
+};
+
+Batch read_batch(const Arguments &arguments) {
+  require(Level::app);
+  const std::string_view scope = arguments.identifier(0, "scope");
+  Datum *texts = nullptr;
   bool *nulls = nullptr;
   int count = 0;
-  deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &values, &nulls,
-                    &count);
-  auto *batch = static_cast<BatchKey *>(
-      MemoryContextAllocHuge(CurrentMemoryContext, count * sizeof(BatchKey)));
-  for (int i = 0; i < count; ++i) {
+  deconstruct_array(DatumGetArrayTypeP(arguments.required(1, "keys")), TEXTOID, -1, false,
+                    TYPALIGN_INT, &texts, &nulls, &count);
+  const std::span keys{static_cast<BatchKey *>(
+                           MemoryContextAllocHuge(CurrentMemoryContext, count * sizeof(BatchKey))),
+                       static_cast<size_t>(count)};
+  for (size_t i = 0; i < keys.size(); ++i) {
     CHECK_FOR_INTERRUPTS();
-    const Value text{values[i], nulls[i]};
-    batch[i] = {record_key(Space::request, scope, checked_identifier(text, "key")), text, i, false};
+    keys[i] = {record_key(Space::request, scope, checked_identifier({texts[i], nulls[i]}, "key")),
+               i};
   }
-  return {batch, static_cast<size_t>(count)};
+  std::sort(keys.begin(), keys.end(), [](const BatchKey &a, const BatchKey &b) {
+    return std::tie(a.key.digest, a.position) < std::tie(b.key.digest, b.position);
+  });
+  return {{texts, keys.size()}, keys, arguments.duration(2, "ttl")};
+}
+
+Digest question_of(const Batch &batch) {
+  Hasher hasher;
+  for (const BatchKey &entry : batch.keys) {
+    hasher.add_count(entry.position).add_digest(entry.key.digest);
+  }
+  return hasher.finish();
+}
+
+// Returns, by position, which keys are new.
+const bool *spend_batch(const Batch &batch) {
+  auto *is_new = static_cast<bool *>(palloc(batch.keys.size()));
+  MemoryContext scratch =
+      AllocSetContextCreate(CurrentMemoryContext, "idem batch", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  const BatchKey *previous = nullptr;
+  for (const BatchKey &entry : batch.keys) {
+    CHECK_FOR_INTERRUPTS();
+    is_new[entry.position] = (previous == nullptr || previous->key.digest != entry.key.digest) &&
+                             spend_key("idem_once_each", entry.key, batch.ttl);
+    previous = &entry;
+    MemoryContextReset(scratch);
+  }
+  MemoryContextSwitchTo(caller);
+  return is_new;
+}
+
+Datum return_new_keys(FunctionCallInfo fcinfo, const Batch &batch, const bool *is_new) {
+  begin_rows(fcinfo);
+  for (size_t i = 0; i < batch.texts.size(); ++i) {
+    if (is_new[i]) {
+      add_row(fcinfo, {value_of(batch.texts[i])});
+    }
+  }
+  return 0;
 }
 
 }  // namespace
 
 IDEM_FUNCTION(idem_once) {
   require(Level::app);
-  if (fcinfo->flinfo->fn_extra == nullptr) {
-    refuse_column_keys(*fcinfo->flinfo);
-  }
   const Arguments arguments{fcinfo};
   const RecordKey key = request_key(arguments);
   const Duration ttl = arguments.duration(2, "ttl");
-  if (const std::optional<bool> given = statement_answer(key.digest)) {
+  if (const bool *given = statement_answer(key.digest)) {
     PG_RETURN_BOOL(*given);
   }
   const bool is_new = spend_key("idem_once", key, ttl);
-  set_statement_answer(fcinfo, key.digest, is_new);
+  set_statement_answer(fcinfo, key.digest, {&is_new, 1});
   PG_RETURN_BOOL(is_new);
 }
 
 IDEM_FUNCTION(idem_once_each) {
-  require(Level::app);
-  const Arguments arguments{fcinfo};
-  const std::string_view scope = arguments.identifier(0, "scope");
-  const Duration ttl = arguments.duration(2, "ttl");
-  const std::span<BatchKey> batch = read_batch(scope, arguments.required(1, "keys"));
+  const Batch batch = read_batch({fcinfo});
+  return return_new_keys(fcinfo, batch, spend_batch(batch));
+}
 
-  // Every batch takes its keys in the same order, so overlapping ones cannot deadlock.
-  std::sort(batch.begin(), batch.end(), [](const BatchKey &a, const BatchKey &b) {
-    return a.key.digest != b.key.digest ? a.key.digest < b.key.digest : a.position < b.position;
-  });
-  MemoryContext scratch =
-      AllocSetContextCreate(CurrentMemoryContext, "idem batch", ALLOCSET_DEFAULT_SIZES);
-  MemoryContext caller = MemoryContextSwitchTo(scratch);
-  const BatchKey *previous = nullptr;
-  for (BatchKey &entry : batch) {
-    CHECK_FOR_INTERRUPTS();
-    entry.is_new = (previous == nullptr || previous->key.digest != entry.key.digest) &&
-                   spend_key("idem_once_each", entry.key, ttl);
-    previous = &entry;
-    MemoryContextReset(scratch);
+// See once_planning.cpp.
+IDEM_FUNCTION(idem_once_each_fixed) {
+  const Batch batch = read_batch({fcinfo});
+  const Digest question = question_of(batch);
+  const bool *is_new = statement_answer(question);
+  if (is_new == nullptr) {
+    is_new = spend_batch(batch);
+    set_statement_answer(fcinfo, question, {is_new, batch.keys.size()});
   }
-  MemoryContextSwitchTo(caller);
-
-  std::sort(batch.begin(), batch.end(),
-            [](const BatchKey &a, const BatchKey &b) { return a.position < b.position; });
-  begin_rows(fcinfo);
-  for (const BatchKey &entry : batch) {
-    if (entry.is_new) {
-      add_row(fcinfo, {entry.text});
-    }
-  }
-  return 0;
+  return return_new_keys(fcinfo, batch, is_new);
 }
 
 }  // namespace idem::keys

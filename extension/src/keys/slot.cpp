@@ -1,6 +1,7 @@
 #include "keys/slot.hpp"
 
 #include "base/key_lock.hpp"
+#include "base/lock_timeout.hpp"
 #include "store/record_table.hpp"
 
 extern "C" {
@@ -32,6 +33,21 @@ Slot try_take(const RecordKey &key) {
   }
   // The lock's holder may only be reading a finished record.
   return {.key = key, .stored = store::find_committed(key), .busy = true};
+}
+
+bool await_holder(const RecordKey &key, Duration timeout) {
+  return gets_locks_within(timeout, [&key] {
+    // One wait at most, since each would get the whole timeout.
+    const bool was_locked = !try_lock_key(key.digest);
+    if (was_locked) {
+      lock_key(key.digest);
+    }
+    const TransactionId writer = was_locked ? InvalidTransactionId : store::find_latest(key).writer;
+    unlock_key(key.digest);
+    if (TransactionIdIsValid(writer)) {
+      XactLockTableWait(writer, nullptr, nullptr, XLTW_None);
+    }
+  });
 }
 
 Slot peek(const RecordKey &key) {

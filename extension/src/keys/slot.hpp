@@ -44,6 +44,8 @@ struct Slot {
 Slot take(const RecordKey &key);
 // Does not wait.
 Slot try_take(const RecordKey &key);
+// Waits up to the timeout for the transaction that holds the key, if any. False if it still does.
+bool await_holder(const RecordKey &key, Duration timeout);
 // Takes nothing, so the slot cannot be saved. Works on a standby.
 Slot peek(const RecordKey &key);
 

@@ -11,9 +11,9 @@ namespace {
 struct CallSite {
   dlist_node node;
   MemoryContextCallback on_free;
-  Digest key;
+  Digest question;
   CommandId statement;
-  bool answer;
+  bool *answer;
 };
 
 dlist_head call_sites = DLIST_STATIC_INIT(call_sites);
@@ -50,22 +50,28 @@ CallSite &call_site_of(FmgrInfo &function) {
 
 }  // namespace
 
-std::optional<bool> statement_answer(const Digest &key) {
+const bool *statement_answer(const Digest &question) {
   const CommandId statement = GetActiveSnapshot()->curcid;
-  std::optional<bool> answer;
+  const bool *answer = nullptr;
   each_call_site([&](const CallSite &site) {
-    if (site.statement == statement && site.key == key) {
+    if (site.statement == statement && site.question == question) {
       answer = site.answer;
     }
   });
   return answer;
 }
 
-void set_statement_answer(FunctionCallInfo fcinfo, const Digest &key, bool answer) {
+void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
+                          std::span<const bool> answer) {
   CallSite &site = call_site_of(*fcinfo->flinfo);
-  site.key = key;
+  auto *copy = static_cast<bool *>(MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, answer.size()));
+  std::copy(answer.begin(), answer.end(), copy);
+  if (site.answer != nullptr) {
+    pfree(site.answer);
+  }
+  site.answer = copy;
+  site.question = question;
   site.statement = GetActiveSnapshot()->curcid;
-  site.answer = answer;
   // Gives the next statement another command id, even if this one writes nothing.
   GetCurrentCommandId(true);
   CommandCounterIncrement();

@@ -1,14 +1,16 @@
-// The answers that idem_once has given in the running statement. A plan can evaluate one call many
-// times: for each row, for each partition, and again after a concurrent update.
+// The answers that idem_once and idem_once_each have given in the running statement. A plan can
+// evaluate one call many times: for each row, for each partition, and after a concurrent update.
 #pragma once
 
 #include "base/digest.hpp"
 
 namespace idem::keys {
 
-std::optional<bool> statement_answer(const Digest &key);
+// For each key of the question, whether it was new. Null if the question has not been asked.
+const bool *statement_answer(const Digest &question);
 
 // Kept for as long as the calling expression, in the place of its previous answer.
-void set_statement_answer(FunctionCallInfo fcinfo, const Digest &key, bool answer);
+void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
+                          std::span<const bool> answer);
 
 }  // namespace idem::keys

@@ -1,0 +1,79 @@
+\pset null NULL
+\pset format unaligned
+SELECT idem_once('once', 'a');
+SELECT idem_once('once', 'a');
+SELECT outcome, response FROM idem_claim('once', 'a');
+BEGIN;
+SELECT idem_once('once', 'b');
+SELECT idem_once('once', 'b');
+ROLLBACK;
+SELECT idem_once('once', 'b');
+
+-- one answer in a statement, however many rows and partitions
+CREATE TEMP TABLE stock (id int, n int) PARTITION BY HASH (id);
+CREATE TEMP TABLE stock0 PARTITION OF stock FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TEMP TABLE stock1 PARTITION OF stock FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO stock SELECT g, 0 FROM generate_series(1, 10) g;
+PREPARE restock (text, int) AS UPDATE stock SET n = n + 1 WHERE idem_once('once', $1) AND id <= $2;
+EXECUTE restock('c', 10);
+EXECUTE restock('c', 10);
+SELECT sum(n) FROM stock;
+-- and no key is spent if no row matches
+EXECUTE restock('d', 0);
+SELECT outcome FROM idem_lookup('once', 'd');
+
+-- each statement of a function, and each turn of a loop, is a statement of its own
+DO $$
+BEGIN
+  FOR i IN 1..2 LOOP
+    RAISE NOTICE 'loop: %', idem_once('once', 'e');
+  END LOOP;
+  FOR i IN 1..2 LOOP
+    RAISE NOTICE 'across commits: %', idem_once('once', 'f');
+    COMMIT;
+  END LOOP;
+  FOR i IN 1..2 LOOP
+    BEGIN
+      RAISE NOTICE 'rolled back: %', idem_once('once', 'g');
+      RAISE division_by_zero;
+    EXCEPTION WHEN division_by_zero THEN
+    END;
+  END LOOP;
+END $$;
+CREATE FUNCTION pg_temp.is_new(key text) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN RETURN idem_once('once', key); END $$;
+SELECT key, pg_temp.is_new(key) FROM unnest('{h, h, i}'::text[]) key;
+
+-- keys from columns
+SELECT count(*) FROM stock WHERE idem_once('once', id::text);
+\set VERBOSITY sqlstate
+SELECT count(*) FROM stock, LATERAL idem_once('once', 'k' || id);
+SELECT (SELECT idem_once(id::text, 'k')) FROM stock;
+SELECT idem_once('once', max(id)::text) FROM stock;
+\set VERBOSITY default
+
+-- a claim in the way
+BEGIN;
+SELECT outcome FROM idem_claim('once', 'j');
+SELECT idem_once('once', 'j');
+ROLLBACK;
+SELECT outcome FROM idem_claim('once', 'j');
+SELECT idem_release('once', 'j', 1);
+SELECT idem_once('once', 'j');
+
+-- batches: the new keys, each once, in the order given
+SELECT idem_once_each('once', '{z, a, y, z, x, b}');
+SELECT idem_once_each('once', '{x, w}') LIMIT 5;
+SELECT idem_once_each('once', '{}');
+SELECT id FROM stock WHERE id::text IN (SELECT idem_once_each('once', ARRAY(SELECT id::text FROM stock WHERE id < 3))) ORDER BY id;
+-- a plan that asks again for each row gets the same answer
+SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET enable_hashagg = off; SET enable_sort = off;
+SELECT count(*) FROM stock WHERE id::text IN (SELECT idem_once_each('rescan', ARRAY(SELECT id::text FROM stock)));
+SELECT count(*) FROM stock WHERE id < 0 OR id::text IN (SELECT idem_once_each('partitions', ARRAY(SELECT id::text FROM stock)));
+RESET ALL;
+-- but a batch for each row is asked each time
+SELECT key FROM unnest('{t, t, u}'::text[]) key WHERE EXISTS (SELECT idem_once_each('once', ARRAY[key]));
+\set VERBOSITY sqlstate
+SELECT idem_once_each('once', '{v, NULL}');
+SELECT idem_once_each('once', '{v, ""}');
+SELECT idem_once_each('once', NULL);
+SELECT idem_once('once', 'v');
