@@ -3,6 +3,7 @@
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "purge/turns.hpp"
+#include "store/lock_table.hpp"
 #include "store/record_table.hpp"
 
 namespace idem::purge {
@@ -11,7 +12,7 @@ namespace {
 // Small, because a claim of an expired key waits for the batch that holds its row.
 constexpr int64 kBatchRows = 1000;
 
-constexpr std::array kExpiringTables{&store::kRecordExpiry};
+constexpr std::array kExpiringTables{&store::kRecordExpiry, &store::kLockExpiry};
 
 }  // namespace
 

@@ -42,17 +42,6 @@ void compose_queries(TableSpec &spec, TupleDesc descriptor) {
   MemoryContextSwitchTo(caller);
 }
 
-// Tells a row that is gone from one whose change a trigger is about to suppress.
-bool lock_row(Relation relation, ItemPointerData row, LockWaitPolicy wait) {
-  TupleTableSlot *slot = table_slot_create(relation, nullptr);
-  TM_FailureData failure;
-  const TM_Result result =
-      table_tuple_lock(relation, &row, GetActiveSnapshot(), slot, GetCurrentCommandId(true),
-                       LockTupleExclusive, wait, 0, &failure);
-  ExecDropSingleTupleTableSlot(slot);
-  return result == TM_Ok;
-}
-
 void write_one_row(const TableSpec &spec, Query &query, std::span<const Value> parameters) {
   if (run(query, parameters).count != 1) {
     ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
@@ -160,10 +149,21 @@ void Table::insert(std::span<const Value> columns) {
   add_index_entries();
 }
 
+bool Table::lock(ItemPointerData row, LockTupleMode mode, LockWaitPolicy wait) {
+  TupleTableSlot *slot = table_slot_create(relation_, nullptr);
+  TM_FailureData failure;
+  const TM_Result result =
+      table_tuple_lock(relation_, &row, GetActiveSnapshot(), slot, GetCurrentCommandId(true), mode,
+                       wait, TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS, &failure);
+  ExecDropSingleTupleTableSlot(slot);
+  return result == TM_Ok;
+}
+
 bool Table::update(ItemPointerData row, std::span<const Value> columns) {
   wrote_ = true;
   if (!direct_) {
-    if (!lock_row(relation_, row, LockWaitBlock)) {
+    // Tells a row that is gone from one whose change a trigger is about to suppress.
+    if (!lock(row, LockTupleNoKeyExclusive, LockWaitBlock)) {
       return false;
     }
     std::array<Value, Columns::kMax> parameters{};
@@ -186,7 +186,7 @@ bool Table::update(ItemPointerData row, std::span<const Value> columns) {
 bool Table::remove(ItemPointerData row, LockWaitPolicy wait) {
   wrote_ = true;
   if (!direct_) {
-    if (!lock_row(relation_, row, wait)) {
+    if (!lock(row, LockTupleExclusive, wait)) {
       return false;
     }
     write_one_row(*spec_, spec_->cache.remove, std::array{value_of(PointerGetDatum(&row))});

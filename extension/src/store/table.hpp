@@ -60,6 +60,8 @@ class Table {
   bool update(ItemPointerData row, std::span<const Value> columns);
   // With LockWaitSkip, a row that has a concurrent writer is left alone.
   bool remove(ItemPointerData row, LockWaitPolicy wait = LockWaitBlock);
+  // As SELECT FOR UPDATE and its weaker forms.
+  bool lock(ItemPointerData row, LockTupleMode mode, LockWaitPolicy wait);
 
  private:
   TupleTableSlot *fill_slot(std::span<const Value> columns);

@@ -1,0 +1,4 @@
+CREATE FUNCTION idem_barrier(gid text, branch text, op text, ttl interval DEFAULT idem_forever())
+  RETURNS text LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION idem_barrier IS 'guards a step of a saga or a try-confirm-cancel: run, duplicate or skip';
+
