@@ -1,1 +1,19 @@
-# The client library and the idem command.
+# The client library and the idem command. CMAKE_FLAGS=-DIDEM_CLI=OFF leaves the command out.
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+
+# $(call cmake_build,DIRECTORY,TARGET) builds a target of DIRECTORY's project in build/DIRECTORY.
+define cmake_build
+@cmake -S $(root)/$(1) -B build/$(1) -G '$(CMAKE_GENERATOR)' --log-level=WARNING $(CMAKE_FLAGS)
+@MAKEFLAGS= cmake --build build/$(1) --parallel $(JOBS) --target $(2)
+endef
+
+.PHONY: client install-client
+
+client:
+	$(call cmake_build,client,all)
+
+install-client: client
+	DESTDIR='$(DESTDIR)' cmake --install build/client --prefix '$(PREFIX)'

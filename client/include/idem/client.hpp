@@ -1,0 +1,88 @@
+// A pool of connections that runs requests and transactions, with retries.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "idem/errors.hpp"
+#include "idem/run.hpp"
+#include "idem/types.hpp"
+
+namespace idem {
+
+namespace detail {
+class pool;
+}
+
+struct client_options {
+  /// The most connections to keep. They are opened as they are needed.
+  std::size_t pool_size = 8;
+  /// Called on each new connection, to prepare statements or change settings.
+  std::function<void(connection &)> on_connect{};
+  /// How long a call keeps retrying, from its first failure. Zero means a single attempt.
+  duration retry_deadline = default_retry_deadline;
+  idem::isolation isolation = idem::isolation::server_default;
+  /// How long a call waits for a free connection before it throws pool_exhausted.
+  duration pool_timeout = std::chrono::seconds{30};
+};
+
+/// Thread-safe. It must outlive its calls.
+///
+/// Work is a callable that takes a pqxx::transaction_base &, or a pqxx::dbtransaction & to make
+/// subtransactions. It must not commit or abort. It is run again after a deadlock, a serialisation
+/// failure or a lost connection, so it should change nothing outside its transaction; when the
+/// deadline passes, the last such failure is thrown. Any other exception rolls back and passes
+/// through.
+class client {
+ public:
+  /// Takes a libpq connection string or URI; "" uses the PG* environment variables. It connects at
+  /// once, so a wrong address or password throws pqxx::broken_connection here.
+  explicit client(std::string connection_string = {}, client_options options = {});
+  client(client &&) noexcept;
+  client &operator=(client &&) noexcept;
+  ~client();
+
+  /// Does the work of a request exactly once, or returns the response of the call that did.
+  /// Work returns a std::string, an idem::response or nothing.
+  ///
+  /// Throws in_progress, mismatch or resumed without running the work. Throws
+  /// pqxx::in_doubt_error if the reply to COMMIT was lost and the deadline passed before the
+  /// server could be asked; the same call, later, settles it.
+  template <class Work>
+  reply run(const request &asked, Work &&work, const transaction_options &options = {}) {
+    return run_request(asked, detail::responding(work), options);
+  }
+
+  /// Runs work in a plain transaction, commits, and returns what work returned.
+  /// If the reply to COMMIT is lost it throws pqxx::in_doubt_error, unless options.idempotent.
+  template <class Work>
+  auto transact(Work &&work, const transaction_options &options = {}) {
+    using result = std::decay_t<std::invoke_result_t<Work &, pqxx::dbtransaction &>>;
+    if constexpr (std::is_void_v<result>) {
+      run_transaction(std::ref(work), options);
+    } else {
+      std::optional<result> returned;
+      run_transaction([&](pqxx::dbtransaction &tx) { returned.emplace(work(tx)); }, options);
+      return std::move(returned).value();
+    }
+  }
+
+  [[nodiscard]] const std::string &connection_string() const;
+  [[nodiscard]] const client_options &options() const;
+
+ private:
+  reply run_request(const request &asked, const detail::request_work &work,
+                    const transaction_options &options);
+  void run_transaction(const std::function<void(pqxx::dbtransaction &)> &work,
+                       const transaction_options &options);
+
+  std::unique_ptr<detail::pool> pool_;
+};
+
+}  // namespace idem

@@ -1,0 +1,165 @@
+#include "session.hpp"
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+#include "binary_format.hpp"
+#include "outcomes.hpp"
+#include "sql_errors.hpp"
+#include "work_transaction.hpp"
+
+namespace idem::detail {
+namespace {
+
+constexpr statement commit_statement{"idem COMMIT", "COMMIT"};
+constexpr statement claim_statement{"idem claim",
+                                    "SELECT outcome, response, response_bytes, meta, retry_after"
+                                    " FROM idem_claim($1, $2, $3, $4, $5, $6)"};
+constexpr statement complete_statement{"idem complete",
+                                       "SELECT idem_complete($1, $2, $3::bytea, $4)"};
+
+statement begin_statement(isolation level) {
+  constexpr std::array names{"idem BEGIN", "idem BEGIN 1", "idem BEGIN 2", "idem BEGIN 3"};
+  return {names.at(static_cast<std::size_t>(level)), begin_command(level)};
+}
+
+owned_pgconn open_connection(const std::string &connection_string) {
+  // Without these, a server that vanishes would hold a call for hours. The connection string comes
+  // last, so it overrides them.
+  const char *connect_timeout = std::getenv("PGCONNECT_TIMEOUT") != nullptr ? "" : "10";
+  const std::array<const char *, 7> keywords{"connect_timeout",
+                                             "keepalives_idle",
+                                             "keepalives_interval",
+                                             "keepalives_count",
+                                             "tcp_user_timeout",
+                                             "dbname",
+                                             nullptr};
+  const std::array<const char *, 7> values{connect_timeout,           "10",   "5", "3", "25000",
+                                           connection_string.c_str(), nullptr};
+  owned_pgconn raw{PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/1),
+                   PQfinish};
+  if (!raw) {
+    throw std::bad_alloc{};
+  }
+  if (PQstatus(raw.get()) != CONNECTION_OK) {
+    throw pqxx::broken_connection{PQerrorMessage(raw.get())};
+  }
+  return raw;
+}
+
+claim_result read_claim(const PGresult *rows) {
+  const auto column = [rows](int number) -> binary_value {
+    if (PQgetisnull(rows, 0, number) != 0) {
+      return std::nullopt;
+    }
+    return std::string_view(PQgetvalue(rows, 0, number), PQgetlength(rows, 0, number));
+  };
+  claim_result claim{.outcome = parse_claim_outcome(column(0).value_or(""))};
+  if (const binary_value body = column(1) ? column(1) : column(2)) {
+    claim.body = *body;
+  }
+  if (const binary_value meta = column(3)) {
+    claim.meta = decode_jsonb(*meta);
+  }
+  if (const binary_value retry_after = column(4)) {
+    claim.retry_after = decode_interval(*retry_after);
+  }
+  return claim;
+}
+
+}  // namespace
+
+session::session(const std::string &connection_string)
+    : session{open_connection(connection_string)} {
+  pipeline_.prepare_if_direct(std::array{
+      begin_statement(isolation::server_default), begin_statement(isolation::read_committed),
+      begin_statement(isolation::repeatable_read), begin_statement(isolation::serializable),
+      commit_statement, claim_statement, complete_statement});
+}
+
+session::session(owned_pgconn raw)
+    : raw_{raw.get()}, connection_{std::move(raw)}, pipeline_{raw_} {}
+
+session::~session() {
+  // Closing a socket with unread input resets it, which the server would log.
+  if (is_open() && pipeline_.is_unawaited()) {
+    PQconsumeInput(raw_);
+  }
+}
+
+void session::begin(isolation level) {
+  pipeline_.queue(begin_statement(level));
+  pipeline_.send();
+}
+
+claim_result session::begin_and_claim(isolation level, const request &asked) {
+  pipeline_.queue(begin_statement(level));
+  pipeline_.queue(
+      claim_statement,
+      {asked.scope, asked.key, encode_jsonb(asked.request), encoded_interval{asked.ttl}.view(),
+       encoded_interval{asked.lease}.view(), encoded_interval{asked.wait}.view()});
+  claim_result claim = read_claim(pipeline_.send().get());
+  if (claim.outcome != claim_outcome::claimed && claim.outcome != claim_outcome::resumed) {
+    // Nothing is held and nothing was written, so the caller has no reason to wait for this.
+    pipeline_.queue(commit_statement);
+    pipeline_.send_unawaited();
+  }
+  return claim;
+}
+
+void session::commit() {
+  require_healthy_transaction();
+  send_commit();
+}
+
+void session::complete_and_commit(const request &asked, const response &answer) {
+  require_healthy_transaction();
+  pipeline_.queue(complete_statement,
+                  {asked.scope, asked.key, answer.body, encode_jsonb(answer.meta)});
+  send_commit();
+}
+
+bool session::reset() noexcept {
+  if (!is_open()) {
+    return false;
+  }
+  if (PQpipelineStatus(raw_) != PQ_PIPELINE_OFF) {
+    return pipeline_.is_unawaited();
+  }
+  // Awaited, so that the key is free by the time the caller hears of the failure.
+  if (const PGTransactionStatusType status = PQtransactionStatus(raw_);
+      status == PQTRANS_INTRANS || status == PQTRANS_INERROR) {
+    PQclear(PQexec(raw_, "ROLLBACK"));
+  }
+  return PQtransactionStatus(raw_) == PQTRANS_IDLE;
+}
+
+// COMMIT reports success in a failed transaction, and outside any.
+void session::require_healthy_transaction() const {
+  const PGTransactionStatusType status = PQtransactionStatus(raw_);
+  if (status == PQTRANS_INERROR) {
+    throw_sql_error("25P02",
+                    "the work caught an SQL error and returned, so its transaction is rolled back; "
+                    "use a pqxx::subtransaction to recover from an error",
+                    "");
+  }
+  if (status != PQTRANS_INTRANS) {
+    throw pqxx::usage_error{"the work ended its transaction, or left a statement running"};
+  }
+}
+
+void session::send_commit() {
+  pipeline_.queue(commit_statement);
+  try {
+    pipeline_.send();
+  } catch (const pqxx::broken_connection &lost) {
+    throw commit_unanswered{lost.what()};
+  } catch (const pqxx::statement_completion_unknown &unknown) {
+    throw commit_unanswered{unknown.what()};
+  }
+}
+
+}  // namespace idem::detail

@@ -1,0 +1,51 @@
+// One pooled connection, and the few things that the client says on it itself.
+#pragma once
+
+#include <string>
+
+#include "compat.hpp"
+#include "idem/requests.hpp"
+#include "pipeline.hpp"
+
+namespace idem::detail {
+
+/// COMMIT was sent, and there is no telling what became of it.
+struct commit_unanswered : pqxx::failure {
+  using failure::failure;
+};
+
+/// Each call is one round trip.
+class session {
+ public:
+  /// Connects, or throws pqxx::broken_connection.
+  explicit session(const std::string &connection_string);
+  session(const session &) = delete;
+  session &operator=(const session &) = delete;
+  ~session();
+
+  /// For the work, between a begin and a commit.
+  [[nodiscard]] connection &for_work() { return connection_; }
+  [[nodiscard]] bool is_open() const { return connection_.is_open(); }
+
+  void begin(isolation level);
+  /// The result has no attempt, step or state. The transaction is left open only on an outcome that
+  /// holds the key.
+  [[nodiscard]] claim_result begin_and_claim(isolation level, const request &asked);
+  void commit();
+  void complete_and_commit(const request &asked, const response &answer);
+
+  /// Rolls back what is open, and says whether the connection can be used again.
+  [[nodiscard]] bool reset() noexcept;
+
+ private:
+  explicit session(owned_pgconn raw);
+
+  void require_healthy_transaction() const;
+  void send_commit();
+
+  PGconn *raw_;
+  adopted_connection connection_;
+  pipeline pipeline_;
+};
+
+}  // namespace idem::detail
