@@ -20,8 +20,9 @@ using std::chrono::steady_clock;
 struct attempt_history {
   /// A backend that has not yet noticed may still hold the key.
   bool lost_connection = false;
-  /// Since when a COMMIT has been unanswered.
-  std::optional<steady_clock::time_point> in_doubt_since;
+  /// A COMMIT is unanswered.
+  bool in_doubt = false;
+  steady_clock::time_point doubt_began{};
 };
 
 /// in_progress, where the holder may be this call's own earlier attempt.
@@ -52,14 +53,15 @@ auto with_retries(detail::pool &pool, const transaction_options &options, Attemp
         history.lost_connection = retry = true;
       }
       if (is_a<detail::commit_unanswered>(failure)) {
-        history.in_doubt_since = steady_clock::now();
+        history.in_doubt = true;
+        history.doubt_began = steady_clock::now();
         retry = options.idempotent;
       }
       loan.reset();
       if (retry && pauses.pause()) {
         continue;
       }
-      if (history.in_doubt_since) {
+      if (history.in_doubt) {
         throw pqxx::in_doubt_error{
             std::string{"the reply to COMMIT was lost, so the work may or may not be done: "} +
             failure.what()};
@@ -71,14 +73,14 @@ auto with_retries(detail::pool &pool, const transaction_options &options, Attemp
 
 /// A claim's answer shows what became of an unanswered COMMIT, or throws if it cannot yet.
 void settle(attempt_history &history, const request &asked, claim_outcome outcome) {
-  if (!history.in_doubt_since || outcome == claim_outcome::in_progress) {
+  if (!history.in_doubt || outcome == claim_outcome::in_progress) {
     return;
   }
-  const auto elapsed = std::chrono::ceil<duration>(steady_clock::now() - *history.in_doubt_since);
+  const auto elapsed = std::chrono::ceil<duration>(steady_clock::now() - history.doubt_began);
   if (outcome != claim_outcome::replay && elapsed >= asked.ttl) {
     throw error{"the key's ttl passed before the server could be asked"};
   }
-  history.in_doubt_since.reset();
+  history.in_doubt = false;
 }
 
 reply attempt_request(detail::session &session, isolation level, attempt_history &history,
@@ -89,7 +91,7 @@ reply attempt_request(detail::session &session, isolation level, attempt_history
     try {
       return detail::reply_without_work(asked, std::move(claim));
     } catch (const in_progress &held) {
-      if (history.lost_connection || history.in_doubt_since) {
+      if (history.lost_connection || history.in_doubt) {
         throw maybe_held_by_self{held};
       }
       throw;
