@@ -57,10 +57,12 @@ CREATE VIEW idem.requests WITH (security_barrier) AS
   WHERE idem.require_level('monitor') AND space = 'r' AND expires_at > clock_timestamp();
 COMMENT ON VIEW idem.requests IS 'every stored request, without its response';
 
-CREATE VIEW idem.abandoned WITH (security_barrier) AS
-  SELECT scope, key, attempt, step, state, updated_at, lease_until, expires_at
-  FROM idem.record
-  WHERE idem.require_level('monitor') AND space = 'r' AND (status = 'o' OR resumable)
-    AND lease_until <= clock_timestamp() AND expires_at > clock_timestamp();
+CREATE FUNCTION idem.abandoned_claims()
+  RETURNS TABLE (scope text, key text, attempt int, step text, state jsonb, updated_at timestamptz,
+                 lease_until timestamptz, expires_at timestamptz)
+  LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME', 'idem_abandoned_claims';
+COMMENT ON FUNCTION idem.abandoned_claims IS 'internal: the rows of idem.abandoned';
+
+CREATE VIEW idem.abandoned AS SELECT * FROM idem.abandoned_claims();
 COMMENT ON VIEW idem.abandoned IS 'unfinished claims past their lease, with their last checkpoint';
 

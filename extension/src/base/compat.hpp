@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "access/tableam.h"
+#include "access/transam.h"
 #include "catalog/pg_proc.h"
 #include "utils/acl.h"
 }
@@ -20,6 +21,15 @@ inline bool can_execute(Oid function, Oid role) {
   return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
 #else
   return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+// The status of any transaction before this one has been thrown away.
+inline TransactionId oldest_known_transaction() {
+#if PG_VERSION_NUM >= 170000
+  return TransamVariables->oldestClogXid;
+#else
+  return ShmemVariableCache->oldestClogXid;
 #endif
 }
 

@@ -61,6 +61,12 @@ void await_durable(TransactionId committed) {
 }
 
 void require_visible(TransactionId committed) {
+  if (IsolationUsesXactSnapshot() && committed == kOtherNodesTransaction) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("cannot build on an earlier transaction's work above READ COMMITTED on Citus"),
+            errdetail("Each node has its own snapshot, which may not show that work."),
+            errhint("Use READ COMMITTED for this transaction."));
+  }
   if (IsolationUsesXactSnapshot() && !TransactionIdIsCurrentTransactionId(committed) &&
       XidInMVCCSnapshot(committed, GetTransactionSnapshot())) {
     ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

@@ -5,6 +5,9 @@
 
 namespace idem {
 
+// Stands for a transaction of another Citus node. No tuple that a backend writes has this id.
+inline constexpr TransactionId kOtherNodesTransaction = 1;
+
 // Waits until the transaction's commit is as durable as the caller's own would be. It may have
 // been asynchronous, or cancelled while it waited for a synchronous standby.
 void await_durable(TransactionId committed);

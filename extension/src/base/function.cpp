@@ -48,7 +48,7 @@ void begin_rows(FunctionCallInfo fcinfo) {
   InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 }
 
-void add_row(FunctionCallInfo fcinfo, std::initializer_list<Value> columns) {
+void add_row(FunctionCallInfo fcinfo, std::span<const Value> columns) {
   const auto *result = reinterpret_cast<ReturnSetInfo *>(fcinfo->resultinfo);
   check_width(result->setDesc, columns.size());
   Columns row{columns};

@@ -18,7 +18,10 @@ Datum single_row(FunctionCallInfo fcinfo, std::initializer_list<Value> columns);
 
 // For functions that return any number of rows: begin_rows, then add_row for each, then return 0.
 void begin_rows(FunctionCallInfo fcinfo);
-void add_row(FunctionCallInfo fcinfo, std::initializer_list<Value> columns);
+void add_row(FunctionCallInfo fcinfo, std::span<const Value> columns);
+inline void add_row(FunctionCallInfo fcinfo, std::initializer_list<Value> columns) {
+  add_row(fcinfo, std::span{columns});
+}
 
 // Values split into the two arrays that the server's tuple functions take.
 struct Columns {

@@ -6,6 +6,9 @@
 
 namespace idem {
 
+// The lock table is shared by all, so a transaction keeps no more of these locks than this.
+inline constexpr int kMaxKeptLocks = 32;
+
 // The lock belongs to the current subtransaction, and can be taken more than once.
 void lock_key(const Digest &digest);
 bool try_lock_key(const Digest &digest);

@@ -8,8 +8,9 @@ extern "C" {
 namespace idem {
 
 bool gets_locks_within(Duration timeout, void (*action)(void *), void *argument) {
-  const int64 milliseconds =
-      std::clamp<int64>((timeout + kMillisecond - 1) / kMillisecond, 1, PG_INT32_MAX);
+  const char *milliseconds =
+      psprintf(INT64_FORMAT,
+               std::clamp<int64>((timeout + kMillisecond - 1) / kMillisecond, 1, PG_INT32_MAX));
   MemoryContext context = CurrentMemoryContext;
   ResourceOwner owner = CurrentResourceOwner;
   ErrorData *volatile error = nullptr;
@@ -19,8 +20,8 @@ bool gets_locks_within(Duration timeout, void (*action)(void *), void *argument)
   PG_TRY();
   {
     const int settings = NewGUCNestLevel();
-    set_config_option("lock_timeout", psprintf(INT64_FORMAT, milliseconds), PGC_USERSET,
-                      PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    set_config_option("lock_timeout", milliseconds, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                      true, 0, false);
     action(argument);
     // A timeout that fired just as the lock was granted must not hit the caller later.
     CHECK_FOR_INTERRUPTS();

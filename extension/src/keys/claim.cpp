@@ -97,7 +97,7 @@ Answer claim(const RecordKey &key, const Record &terms, Duration timeout) {
         wait.left() == 0) {
       return *answer;
     }
-    if (!slot.busy) {
+    if (!slot.busy || standing == Standing::leased) {
       wait.pause(kLeasePollInterval);
     } else if (!await_holder(key, wait.left())) {
       wait = Wait{Channel{}, 0};

@@ -14,9 +14,6 @@ extern "C" {
 namespace idem::keys {
 namespace {
 
-// The lock table is shared by all. Further claims are written at once, and their rows hold them.
-constexpr int kMaxClaimLocks = 32;
-
 struct Claim {
   // The hash key, which has to come first.
   Digest digest;
@@ -154,7 +151,7 @@ void prepare_claims() {
     control.entrysize = sizeof(Claim);
     control.hcxt = claim_memory;
     claims =
-        hash_create("idem claims", kMaxClaimLocks, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+        hash_create("idem claims", kMaxKeptLocks, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
   }
 }
 
@@ -192,11 +189,11 @@ void open_claim(Slot &slot, const Record &draft) {
     return;
   }
   Claim &claim = remember_claim(slot, draft);
-  if (claim_locks < kMaxClaimLocks) {
-    claim.locked = true;
-    slot.locked = false;
-    ++claim_locks;
+  if (claim_locks < kMaxKeptLocks) {
+    claim.locked = std::exchange(slot.locked, false);
+    claim_locks += claim.locked ? 1 : 0;
   } else {
+    // Its row holds it instead.
     claim.maybe_written = true;
     save(slot, draft);
   }

@@ -2,6 +2,7 @@
 
 #include "base/key_lock.hpp"
 #include "base/lock_timeout.hpp"
+#include "keys/distributed_slot.hpp"
 #include "store/record_table.hpp"
 
 extern "C" {
@@ -11,6 +12,9 @@ extern "C" {
 namespace idem::keys {
 
 Slot take(const RecordKey &key) {
+  if (store::is_record_table_distributed()) {
+    return take_distributed(key);
+  }
   for (;;) {
     lock_key(key.digest);
     const store::Sighting sighting = store::find_latest(key);
@@ -24,6 +28,9 @@ Slot take(const RecordKey &key) {
 }
 
 Slot try_take(const RecordKey &key) {
+  if (store::is_record_table_distributed()) {
+    return try_take_distributed(key);
+  }
   if (try_lock_key(key.digest)) {
     const store::Sighting sighting = store::find_latest(key);
     if (!TransactionIdIsValid(sighting.writer)) {
@@ -63,6 +70,9 @@ Slot peek(const RecordKey &key) {
 
 void save(Slot &slot, const Record &record) {
   Assert(!slot.busy);
+  if (slot.unheld) {
+    hold_unchanged(slot);
+  }
   if (slot.stored) {
     store::replace_record(slot.key, record);
   } else {

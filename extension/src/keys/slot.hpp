@@ -33,6 +33,8 @@ struct Slot {
   bool busy = false;
   // The slot has the key's lock, which save, erase and leave give up.
   bool locked = false;
+  // On Citus, a finished record is read without being held.
+  bool unheld = false;
 
   // The record, unless it has expired.
   [[nodiscard]] const StoredRecord *live(TimestampTz time = now()) const {

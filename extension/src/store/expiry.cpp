@@ -9,6 +9,9 @@ extern "C" {
 namespace idem::store {
 
 int64 remove_expired(const Expiry &expiry, TimestampTz &from, TimestampTz until, int64 limit) {
+  if (expiry.remove_distributed != nullptr && is_distributed(*expiry.table)) {
+    return expiry.remove_distributed(until, limit);
+  }
   Table table{*expiry.table, Access::write};
   std::array<ScanKeyData, 2> range{};
   ScanKeyInit(&range.front(), expiry.column, BTGreaterEqualStrategyNumber, F_TIMESTAMPTZ_GE,

@@ -10,6 +10,8 @@ struct Expiry {
   // The position in the table's index_names, and the timestamptz column that the index is on.
   size_t index;
   AttrNumber column;
+  // For a table that idem_distribute can spread.
+  int64 (*remove_distributed)(TimestampTz until, int64 limit) = nullptr;
 };
 
 // Removes up to `limit` rows that expire from `from` to `until`, passing over any that is being

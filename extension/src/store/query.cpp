@@ -29,7 +29,7 @@ Oid owner_of_tables() {
 
 void prepare(Query &query, size_t parameters) {
   SPIPlanPtr plan = SPI_prepare_cursor(query.sql, static_cast<int>(parameters), query.types.data(),
-                                       CURSOR_OPT_GENERIC_PLAN);
+                                       query.plan_mode);
   if (plan == nullptr || SPI_keepplan(plan) != 0) {
     elog(ERROR, "could not prepare \"%s\": %s", query.sql, SPI_result_code_string(SPI_result));
   }

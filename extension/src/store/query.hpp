@@ -14,6 +14,8 @@ struct Query {
   const char *sql;
   // The parameters' types; the rest stay InvalidOid.
   std::array<Oid, 24> types{};
+  // Citus can plan most statements only once it knows their parameters.
+  int plan_mode = CURSOR_OPT_GENERIC_PLAN;
   SPIPlanPtr plan = nullptr;
 };
 

@@ -1,5 +1,6 @@
 #include "store/record_table.hpp"
 
+#include "store/distributed_record.hpp"
 #include "store/record_row.hpp"
 
 extern "C" {
@@ -74,9 +75,17 @@ bool change_row(const Table &table, const RecordKey &key, Change change) {
 
 }  // namespace
 
-const Expiry kRecordExpiry{&record_spec, by_expiry, record_row::expires_at + 1};
+const Expiry kRecordExpiry{&record_spec, by_expiry, record_row::expires_at + 1,
+                           distributed::remove_expired};
+
+bool is_record_table_distributed() {
+  return is_distributed(record_spec);
+}
 
 Sighting find_latest(const RecordKey &key) {
+  if (is_record_table_distributed()) {
+    return {distributed::find(key)};
+  }
   Table table{record_spec, Access::read};
   const Version version = find_dirty_version(table, key);
   const Sighting sighting{read_record(table, key, version.tuple), version.writer};
@@ -85,6 +94,9 @@ Sighting find_latest(const RecordKey &key) {
 }
 
 std::optional<StoredRecord> find_committed(const RecordKey &key) {
+  if (is_record_table_distributed()) {
+    return distributed::find(key);
+  }
   Table table{record_spec, Access::read};
   Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
   const auto stored = read_record(table, key, find_version(table, key, snapshot).tuple);
@@ -94,12 +106,18 @@ std::optional<StoredRecord> find_committed(const RecordKey &key) {
 }
 
 void insert_record(const RecordKey &key, const Record &record) {
+  if (is_record_table_distributed()) {
+    return distributed::put(key, record);
+  }
   Table table{record_spec, Access::write};
   table.insert(record_row::from_record(key, record));
   table.close();
 }
 
 void replace_record(const RecordKey &key, const Record &record) {
+  if (is_record_table_distributed()) {
+    return distributed::put(key, record);
+  }
   Table table{record_spec, Access::write};
   const record_row::Row row = record_row::from_record(key, record);
   if (!change_row(table, key, [&](ItemPointerData old) { return table.update(old, row); })) {
@@ -109,6 +127,9 @@ void replace_record(const RecordKey &key, const Record &record) {
 }
 
 void remove_record(const RecordKey &key) {
+  if (is_record_table_distributed()) {
+    return distributed::remove(key);
+  }
   Table table{record_spec, Access::write};
   change_row(table, key, [&](ItemPointerData old) { return table.remove(old); });
   table.close();

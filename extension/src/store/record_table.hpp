@@ -25,6 +25,9 @@ void insert_record(const RecordKey &key, const Record &record);
 void replace_record(const RecordKey &key, const Record &record);
 void remove_record(const RecordKey &key);
 
+// Locks the table, so that the answer holds until the transaction ends.
+bool is_record_table_distributed();
+
 // False once the extension has been dropped.
 bool has_record_table();
 

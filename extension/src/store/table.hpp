@@ -75,6 +75,9 @@ class Table {
   List *indexes_ = NIL;
 };
 
+// Whether Citus has spread the table over its workers. Locks it, so that the answer holds.
+bool is_distributed(TableSpec &spec);
+
 // False once the extension has been dropped.
 bool exists(const TableSpec &spec);
 

@@ -52,13 +52,27 @@ bool has_expected_columns(const TableSpec &spec, TupleDesc descriptor) {
          });
 }
 
-// Citus keeps an empty local table in the place of one that it distributes.
-bool is_distributed(Oid table) {
+// Citus leaves an empty local table in the place of one that it manages, and gives each worker
+// tables of its own. Direct access to either would find no key, lock or event.
+bool is_spread_by_citus(const TableSpec &spec, Oid table) {
   if (!OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE))) {
     return false;
   }
-  static Query query{"SELECT FROM pg_dist_partition WHERE logicalrelid::oid = $1", {OIDOID}};
-  return run(query, {value_of(ObjectIdGetDatum(table))}).count > 0;
+  static Query query{
+      "SELECT (SELECT groupid <> 0 FROM pg_dist_local_group),"
+      " (SELECT partmethod FROM pg_dist_partition WHERE logicalrelid::oid = $1)",
+      {OIDOID}};
+  const Rows facts = run(query, {value_of(ObjectIdGetDatum(table))});
+  if (DatumGetBool(facts.at(0, 0).value)) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("cannot use table \"%s.%s\" on a Citus worker", kSchema, spec.name),
+            errhint("Connect to the coordinator."));
+  }
+  const Value method = facts.at(0, 1);
+  if (!method.isnull && DatumGetChar(method.value) != 'h') {
+    refuse_table(spec, "Citus manages it, so it is not a plain, local table.");
+  }
+  return !method.isnull;
 }
 
 // Whether the index's predicate is just "first column IS NOT NULL".
@@ -97,7 +111,7 @@ Form form_of(const TableSpec &spec, Relation relation) {
   if (!has_expected_columns(spec, RelationGetDescr(relation))) {
     refuse_table(spec, "Its columns are not those that this version of the extension makes.");
   }
-  if (is_distributed(entry.oid)) {
+  if (is_spread_by_citus(spec, entry.oid)) {
     return Form::distributed;
   }
   const bool plain =
@@ -142,6 +156,11 @@ Relation open_checked(TableSpec &spec, LOCKMODE mode) {
   } while (SharedInvalidMessageCounter != changes_before);
   cache.valid = true;
   return relation;
+}
+
+bool is_distributed(TableSpec &spec) {
+  relation_close(open_checked(spec, AccessShareLock), NoLock);
+  return spec.cache.form == Form::distributed;
 }
 
 bool exists(const TableSpec &spec) {
