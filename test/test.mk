@@ -19,3 +19,8 @@ test-extension: all
 
 psql: all
 	$(CLUSTER) with sh -c 'psql -qc "CREATE EXTENSION idem" && psql'
+
+.PHONY: lint
+lint:
+	@$(root)/test/scripts/deps lint
+	@EXTENSION_FLAGS='$(EXTENSION_FLAGS) $(filter -D%,$(CPPFLAGS))' $(root)/test/scripts/lint $(UNITS)
