@@ -21,6 +21,7 @@ ISOLATION_OPTS = --load-extension=idem --inputdir=$(root)/test/isolation
 EXTENSION_FLAGS = -std=c++20 -fno-exceptions -fno-rtti -Wall -Wextra -Wshadow \
 	-I$(root)/extension/src -isystem $(includedir_server)
 PG_CXXFLAGS = $(EXTENSION_FLAGS) -MMD -MP
+SHLIB_LINK = $(filter -lcrypto,$(LIBS))
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
 # Nothing here gains from JIT inlining, and PGXS's bitcode rule ignores PG_CXXFLAGS.

@@ -1,63 +1,70 @@
 #include "base/digest.hpp"
 
 extern "C" {
+#include "common/cryptohash.h"
 #include "common/sha2.h"
 #include "mb/pg_wchar.h"
 #include "port/pg_bswap.h"
 }
 
+#ifdef USE_OPENSSL
+#include <openssl/evp.h>
+#endif
+
 namespace idem {
 namespace {
 
-void check_hash(int status, pg_cryptohash_ctx *context) {
-  if (status < 0) {
-    elog(ERROR, "could not compute SHA-256: %s", pg_cryptohash_error(context));
-  }
+#if defined(USE_OPENSSL) && OPENSSL_VERSION_NUMBER >= 0x30000000L
+// The server's wrapper has OpenSSL 3 look the algorithm up each time, which costs more than a hash.
+bool sha256(const StringInfoData &input, uint8 *hash) {
+  static const EVP_MD *algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  static EVP_MD_CTX *context = EVP_MD_CTX_new();
+  return algorithm != nullptr && context != nullptr &&
+         EVP_DigestInit_ex(context, algorithm, nullptr) == 1 &&
+         EVP_DigestUpdate(context, input.data, input.len) == 1 &&
+         EVP_DigestFinal_ex(context, hash, nullptr) == 1;
 }
+#else
+bool sha256(const StringInfoData &input, uint8 *hash) {
+  pg_cryptohash_ctx *context = pg_cryptohash_create(PG_SHA256);
+  const bool done =
+      pg_cryptohash_init(context) == 0 &&
+      pg_cryptohash_update(context, reinterpret_cast<const uint8 *>(input.data), input.len) == 0 &&
+      pg_cryptohash_final(context, hash, PG_SHA256_DIGEST_LENGTH) == 0;
+  pg_cryptohash_free(context);
+  return done;
+}
+#endif
 
 }  // namespace
 
-Hasher::Hasher() : context_{pg_cryptohash_create(PG_SHA256)} {
-  check_hash(pg_cryptohash_init(context_), context_);
+Hasher::Hasher() {
+  initStringInfo(&input_);
 }
 
-void Hasher::update(std::string_view bytes) {
-  check_hash(
-      pg_cryptohash_update(context_, reinterpret_cast<const uint8 *>(bytes.data()), bytes.size()),
-      context_);
-}
-
-void Hasher::append(std::string_view bytes) {
-  if (buffered_ + bytes.size() > buffer_.size()) {
-    update({buffer_.data(), buffered_});
-    buffered_ = 0;
-  }
-  if (bytes.size() > buffer_.size()) {
-    update(bytes);
-  } else {
-    buffered_ += bytes.copy(buffer_.data() + buffered_, bytes.size());
-  }
+void Hasher::append(const void *bytes, size_t size) {
+  appendBinaryStringInfoNT(&input_, static_cast<const char *>(bytes), static_cast<int>(size));
 }
 
 Hasher &Hasher::add_byte(char byte) {
-  append({&byte, 1});
+  append(&byte, 1);
   return *this;
 }
 
 Hasher &Hasher::add_count(uint32 count) {
   const uint32 big_endian = pg_hton32(count);
-  append({reinterpret_cast<const char *>(&big_endian), sizeof big_endian});
+  append(&big_endian, sizeof big_endian);
   return *this;
 }
 
 Hasher &Hasher::add_digest(const Digest &digest) {
-  append({reinterpret_cast<const char *>(digest.bytes.data()), digest.bytes.size()});
+  append(digest.bytes.data(), digest.bytes.size());
   return *this;
 }
 
 Hasher &Hasher::add_bytes(std::string_view bytes) {
   add_count(bytes.size());
-  append(bytes);
+  append(bytes.data(), bytes.size());
   return *this;
 }
 
@@ -66,10 +73,11 @@ Hasher &Hasher::add_text(std::string_view text) {
 }
 
 Digest Hasher::finish() {
-  update({buffer_.data(), buffered_});
   std::array<uint8, PG_SHA256_DIGEST_LENGTH> hash{};
-  check_hash(pg_cryptohash_final(context_, hash.data(), hash.size()), context_);
-  pg_cryptohash_free(context_);
+  if (!sha256(input_, hash.data())) {
+    elog(ERROR, "could not compute SHA-256");
+  }
+  pfree(input_.data);
   Digest digest{};
   std::copy_n(hash.begin(), digest.bytes.size(), digest.bytes.begin());
   return digest;

@@ -5,7 +5,7 @@
 #include "base/server.hpp"
 
 extern "C" {
-#include "common/cryptohash.h"
+#include "lib/stringinfo.h"
 }
 
 namespace idem {
@@ -40,13 +40,9 @@ class Hasher {
   Digest finish();
 
  private:
-  void append(std::string_view bytes);
-  void update(std::string_view bytes);
+  void append(const void *bytes, size_t size);
 
-  pg_cryptohash_ctx *context_;
-  // Most inputs are many small pieces, and each call into the hash library has a cost.
-  std::array<char, 256> buffer_{};
-  size_t buffered_ = 0;
+  StringInfoData input_{};
 };
 
 // Text of the database's encoding as UTF-8; a SQL_ASCII database's bytes stay as they are.

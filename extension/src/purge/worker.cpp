@@ -43,7 +43,8 @@ void launch_if_due(XactEvent event, void * /*argument*/) {
     return;
   }
   store::had_traffic = false;
-  if (auto_purge && !IsBackgroundWorker && !RecoveryInProgress() && take_purge_turn(now())) {
+  if (auto_purge && IsUnderPostmaster && !IsBackgroundWorker && !RecoveryInProgress() &&
+      take_purge_turn(now())) {
     launch_worker();
   }
 }
