@@ -4,7 +4,7 @@ CLUSTER = PG_CONFIG='$(PG_CONFIG)' $(root)/test/scripts/cluster
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 SUBMAKE = $(MAKE) --no-print-directory -f $(root)/Makefile
 
-.PHONY: deps test test-extension psql
+.PHONY: deps test test-extension test-client demo bench psql
 
 deps:
 	@$(root)/test/scripts/deps
@@ -12,10 +12,29 @@ deps:
 test: deps
 	$(SUBMAKE) -j$(JOBS) all
 	$(SUBMAKE) test-extension
+	$(SUBMAKE) test-client
 
 # Pick tests with REGRESS=... ISOLATION=...
 test-extension: all
 	$(CLUSTER) with $(SUBMAKE) installcheck
+
+# Pick a folder of test/, or "examples", with SUITE=..., and its tests with FILTER='Run.*'.
+# IDEM_TEST_PGBOUNCER=1 runs them through PgBouncer.
+test-client: all
+	$(call cmake_build,test,$(if $(SUITE),$(patsubst test_examples,examples,test_$(SUITE)),tests))
+	GTEST_FILTER='$(or $(FILTER),*)' $(CLUSTER) with fsync=off max_connections=200 \
+		ctest --test-dir build/test --parallel $(JOBS) --timeout 600 --no-tests=error \
+		$(if $(SUITE),--label-regex '^$(SUITE)$$' --verbose,--output-on-failure)
+
+demo: deps
+	@$(SUBMAKE) --silent -j$(JOBS) all
+	$(call cmake_build,test,demo)
+	@$(CLUSTER) with build/test/demo
+
+# Pass options with BENCH=...; BENCH=--help lists them, and the rows.
+bench: all
+	$(call cmake_build,test,bench)
+	@$(CLUSTER) with shared_buffers=1GB max_wal_size=4GB max_connections=200 build/test/bench $(BENCH)
 
 psql: all
 	$(CLUSTER) with sh -c 'psql -qc "CREATE EXTENSION idem" && psql'
