@@ -3,6 +3,22 @@ CREATE VIEW idem.health WITH (security_barrier) AS
   FROM (
     SELECT 'abandoned_requests', count(*)::numeric, 'requests' FROM idem.abandoned
     UNION ALL
+    SELECT backlog.* FROM (
+      SELECT count(*), extract(epoch FROM clock_timestamp() - min(since))
+      FROM (
+        SELECT created_at FROM idem.event
+        UNION ALL
+        SELECT ready_at FROM idem.parked_events WHERE status IN ('pending', 'leased', 'retrying')
+      ) AS waiting (since)
+    ) AS totals (events, age),
+    LATERAL (VALUES ('backlog', events, 'events'),
+                    ('oldest_event_age', round(coalesce(age, 0), 3), 'seconds')) AS backlog
+    UNION ALL
+    SELECT 'dead_events', count(*), 'events' FROM idem.parked_events WHERE status = 'dead'
+    UNION ALL
+    SELECT 'unsettled_events', count(*), 'events' FROM idem.parked_event
+    WHERE check_at <= clock_timestamp()
+    UNION ALL
     SELECT 'last_purge_age', round(extract(epoch FROM clock_timestamp() - idem.last_purge()), 3), 'seconds'
     UNION ALL
     SELECT relname || '_size', idem.table_size(oid::regclass), 'bytes'

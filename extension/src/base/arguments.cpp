@@ -88,11 +88,7 @@ std::string_view checked_identifier(Value value, const char *name) {
 
 std::string_view checked_topic(Value value, const char *name) {
   const std::string_view topic = bounded_text(value, name, kMaxTopicBytes);
-  const auto allowed = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
-           c == '_' || c == '-';
-  };
-  if (!std::all_of(topic.begin(), topic.end(), allowed)) {
+  if (!std::all_of(topic.begin(), topic.end(), is_topic_character)) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("invalid %s \"%s\"", name, c_string(topic)),
             errhint("Use only ASCII letters, digits, \".\", \"_\" and \"-\"."));

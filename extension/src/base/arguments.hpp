@@ -18,6 +18,11 @@ struct Body {
 // A scope, key, name or ref: 1 to 1,024 bytes.
 std::string_view checked_identifier(Value value, const char *name);
 
+constexpr bool is_topic_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+         c == '_' || c == '-';
+}
+
 // 1 to 249 of A-Za-z0-9._-
 std::string_view checked_topic(Value value, const char *name);
 

@@ -4,6 +4,7 @@
 #include "base/server.hpp"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/tableam.h"
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
@@ -48,6 +49,14 @@ inline TM_Result update_tuple(Relation relation, ItemPointer tid, TupleTableSlot
                          InvalidSnapshot, true, &failure, &lock_mode, &indexes);
   needs_index_entries = static_cast<bool>(indexes);
   return result;
+}
+
+inline IndexScanDesc begin_index_scan(Relation table, Relation index, Snapshot snapshot, int keys) {
+#if PG_VERSION_NUM >= 180000
+  return index_beginscan(table, index, snapshot, nullptr, keys, 0);
+#else
+  return index_beginscan(table, index, snapshot, keys, 0);
+#endif
 }
 
 }  // namespace idem::compat

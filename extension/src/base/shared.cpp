@@ -8,13 +8,21 @@ extern "C" {
 namespace idem {
 namespace {
 
-Shared *initialized(Shared *state) {
+Shared *initialized(Shared *state, bool is_shared) {
+  state->is_shared = is_shared;
   for (Shared::Wakeup &wakeup : state->wakeups) {
     ConditionVariableInit(&wakeup.sleepers);
     pg_atomic_init_u32(&wakeup.signals, 0);
   }
   SpinLockInit(&state->purge_mutex);
   state->purge_turns = {};
+  pg_atomic_init_u64(&state->last_event_tick, 0);
+  SpinLockInit(&state->watch_mutex);
+  state->watch_uses = 0;
+  state->watches = {};
+  for (pg_atomic_uint32 &generation : state->key_generations) {
+    pg_atomic_init_u32(&generation, 0);
+  }
   return state;
 }
 
@@ -28,7 +36,7 @@ Shared *attach() {
   {
     bool found = false;
     auto *memory = static_cast<Shared *>(ShmemInitStruct("idem 0.1", sizeof(Shared), &found));
-    state = found ? memory : initialized(memory);
+    state = found ? memory : initialized(memory, true);
   }
   PG_CATCH();
   {
@@ -50,7 +58,7 @@ Shared &shared() {
   }
   if (state == nullptr) {
     static Shared unshared;
-    state = initialized(&unshared);
+    state = initialized(&unshared, false);
   }
   return *state;
 }

@@ -21,12 +21,12 @@ struct TableSpec {
   const char *name;
   std::span<const Oid> column_types;
   // The indexes that scans use.
-  std::array<const char *, 4> index_names{};
+  std::array<const char *, 6> index_names{};
 
   struct Cache {
     bool valid = false;
     Oid id = InvalidOid;
-    std::array<Oid, 4> index_ids{};
+    std::array<Oid, 6> index_ids{};
     Form form = Form::plain;
     Query insert{nullptr};
     Query update{nullptr};
@@ -45,6 +45,7 @@ class Table {
   void close();
 
   [[nodiscard]] Relation relation() const { return relation_; }
+  [[nodiscard]] Oid index_id(size_t index) const { return spec_->cache.index_ids[index]; }
 
   // For systable_getnext and systable_endscan. `index` is a position in index_names; keys name
   // the table's columns. The snapshot must be registered, or not an MVCC one.

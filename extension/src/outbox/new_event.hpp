@@ -1,0 +1,23 @@
+// What the ways of making an event have in common.
+#pragma once
+
+#include "base/waiting.hpp"
+#include "outbox/emit.hpp"
+#include "outbox/event_id.hpp"
+#include "store/parked_table.hpp"
+
+namespace idem::outbox {
+
+// Signalled when an event may have become deliverable.
+inline constexpr Channel kEventChannel{1};
+
+// The topic and the payload are the first two arguments, and the headers follow the key.
+Message message_arguments(const Arguments &arguments, int key_position);
+
+store::Event new_event(const Message &message, Checkable checkable = Checkable::no);
+
+void enqueue(const store::Event &event);
+// Sets the event's seq.
+void park_new(store::ParkedEvent event);
+
+}  // namespace idem::outbox

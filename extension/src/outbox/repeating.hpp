@@ -1,0 +1,14 @@
+// A repeating event is a parked event that is used again for as long as its schedule exists.
+#pragma once
+
+#include "store/parked_table.hpp"
+
+namespace idem::outbox {
+
+// Whether the event repeats, and the active snapshot shows that it was cancelled.
+bool is_cancelled(const store::ParkedEvent &event);
+
+// Removes a locked event that is done with or, if it repeats, turns it into the next one.
+void retire(store::ParkedTable &parked, store::ParkedEvent event);
+
+}  // namespace idem::outbox

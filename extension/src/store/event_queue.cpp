@@ -1,0 +1,92 @@
+#include "store/event_queue.hpp"
+
+namespace idem::store {
+namespace {
+
+constexpr size_t kBySeq = 0;
+TableSpec event_spec{"event", event_row::kTypes, {"event_pkey"}};
+
+// Whether the topic may hold a seq that the shared counter does not know of: one from before a
+// restart, or from another server with another clock.
+bool may_have_unknown_seq(std::string_view topic) {
+  static std::pair<uint64, uint64> checked{};
+  const std::pair current{U64FromFullTransactionId(GetTopFullTransactionId()), hash_key(topic)};
+  const bool is_known = checked == current && shared().is_shared;
+  checked = current;
+  return !is_known;
+}
+
+}  // namespace
+
+// A seq is a tick, which is the clock unless that stands still or goes back, and then some bits of
+// the process id, which keep seqs apart without shared memory. A sequence would change what
+// lastval() tells the caller, and logical replication would leave it behind.
+int64 next_seq(TimestampTz time, int64 above) {
+  constexpr int kProcessBits = 10;
+  const auto lowest = static_cast<uint64>(std::max(time, (above >> kProcessBits) + 1));
+  pg_atomic_uint64 &last_tick = shared().last_event_tick;
+  uint64 last = pg_atomic_read_u64(&last_tick);
+  while (!pg_atomic_compare_exchange_u64(&last_tick, &last, std::max(last + 1, lowest))) {
+  }
+  return static_cast<int64>(std::max(last + 1, lowest) << kProcessBits) +
+         MyProcPid % (1 << kProcessBits);
+}
+
+EventQueue::EventQueue(Access access) : table_{event_spec, access} {}
+
+void EventQueue::append(Event event) {
+  event.seq = next_seq(event.created_at);
+  if (may_have_unknown_seq(bytes_of(event.topic.value))) {
+    if (const std::optional<int64> last = last_position(table_, kBySeq, event.topic, event.seq)) {
+      event.seq = next_seq(event.created_at, *last);
+    }
+  }
+  table_.insert(event_row::from_event(event));
+  note_entry(table_, event.seq);
+}
+
+Pass EventQueue::pass(std::string_view topic) const {
+  return {table_, kBySeq, topic};
+}
+
+int64 EventQueue::count(std::string_view topic) const {
+  Scan scan{table_, kBySeq};
+  int64 events = 0;
+  for (scan.seek({text_is(1, text_value(topic))}); scan.next_visible() != nullptr;) {
+    ++events;
+  }
+  scan.end();
+  return events;
+}
+
+void EventQueue::add_topics(Array<std::string_view> &topics) const {
+  store::add_topics(table_, kBySeq, topics);
+}
+
+Event EventQueue::read(HeapTuple tuple) const {
+  event_row::Row row;
+  table_.read(tuple, row);
+  return event_row::to_event(row);
+}
+
+// A fetch's events mostly lie side by side, so the next one is looked for a few entries on.
+HeapTuple EventQueue::move_to(Scan &scan, Value topic, std::span<const int64> seqs, bool is_first) {
+  const auto find_within = [&](int entries) -> HeapTuple {
+    while (entries-- > 0 && scan.next_entry()) {
+      if (DatumGetInt64(scan.entry_value(2)) == seqs.front()) {
+        if (const Sighted *row = scan.next_version()) {
+          return row->tuple;
+        }
+      }
+    }
+    return nullptr;
+  };
+  constexpr int kNear = 256;
+  if (HeapTuple tuple = is_first ? nullptr : find_within(kNear)) {
+    return tuple;
+  }
+  scan.seek({text_is(1, topic), at_least(2, seqs.front()), at_most(2, seqs.back())});
+  return find_within(kNear);
+}
+
+}  // namespace idem::store

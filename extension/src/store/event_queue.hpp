@@ -1,0 +1,51 @@
+// idem.event: the events that have not failed yet, in order. A row is written once and removed
+// once.
+#pragma once
+
+#include "store/event.hpp"
+#include "store/pass.hpp"
+
+namespace idem::store {
+
+class EventQueue {
+ public:
+  explicit EventQueue(Access access);
+  void close() { table_.close(); }
+
+  // Gives the event a seq above that of every event which this transaction can know of.
+  void append(Event event);
+
+  // These go by the active snapshot.
+  [[nodiscard]] Pass pass(std::string_view topic) const;
+  [[nodiscard]] int64 count(std::string_view topic) const;
+  void add_topics(Array<std::string_view> &topics) const;
+
+  // The event points into the tuple.
+  [[nodiscard]] Event read(HeapTuple tuple) const;
+
+  // Removes the events that have these seqs, which rise, after showing each to `before_removal`.
+  // The caller has locked their lease.
+  template <typename Action>
+  void remove(Value topic, std::span<const int64> seqs, Action before_removal) {
+    begin_latest_snapshot();
+    Scan scan{table_, 0};
+    for (size_t i = 0; i < seqs.size(); ++i) {
+      if (HeapTuple tuple = move_to(scan, topic, seqs.subspan(i), i == 0)) {
+        before_removal(tuple);
+        table_.remove(tuple->t_self);
+      }
+    }
+    scan.end();
+    end_latest_snapshot();
+  }
+
+ private:
+  static HeapTuple move_to(Scan &scan, Value topic, std::span<const int64> seqs, bool is_first);
+
+  Table table_;
+};
+
+// A seq for an event that starts out parked.
+int64 next_seq(TimestampTz time, int64 above = 0);
+
+}  // namespace idem::store

@@ -1,0 +1,52 @@
+#include "store/schedule_table.hpp"
+
+#include "store/scan.hpp"
+
+namespace idem::store {
+namespace {
+
+enum ScheduleIndex : size_t { by_schedule_id, by_identity };
+
+constexpr std::array<Oid, 3> kScheduleTypes{UUIDOID, UUIDOID, UUIDOID};
+TableSpec schedule_spec{
+    "event_schedule", kScheduleTypes, {"event_schedule_pkey", "event_schedule_identity_idx"}};
+
+}  // namespace
+
+void insert_schedule(const Digest &id, const Digest &definition, const Digest &identity) {
+  Table table{schedule_spec, Access::write};
+  table.insert(
+      std::array{value_of(id.datum()), value_of(definition.datum()), value_of(identity.datum())});
+  table.close();
+}
+
+bool has_schedule(const Digest &id) {
+  Table table{schedule_spec, Access::read};
+  Scan scan{table, by_schedule_id};
+  const bool found = scan.seek({uuid_is(1, id.datum())}).next_visible() != nullptr;
+  scan.end();
+  table.close();
+  return found;
+}
+
+Array<Digest> remove_schedules(const Digest &definition, std::optional<Digest> identity) {
+  Table table{schedule_spec, Access::write};
+  Scan scan{table, by_identity};
+  if (identity) {
+    scan.seek({uuid_is(1, definition.datum()), uuid_is(2, identity->datum())});
+  } else {
+    scan.seek({uuid_is(1, definition.datum())});
+  }
+  Array<Digest> ids;
+  while (HeapTuple tuple = scan.next_visible()) {
+    std::array<Value, 1> id{};
+    table.read(tuple, id);
+    ids.add(Digest::from_datum(id[0].value));
+    table.remove(tuple->t_self);
+  }
+  scan.end();
+  table.close();
+  return ids;
+}
+
+}  // namespace idem::store
