@@ -185,6 +185,8 @@ TEST(Citus, AStormHasOneEffectForEachKeyThroughAWorkerCrashAndAShardMove) {
     await_effects(storm.keys / 4);
     citus.workers[0].crash();
     citus.workers[0].start();
+    // Its connection to that worker is dead, and a shard move does not try another.
+    db.reconnect();
     await_effects(storm.keys / 2);
     db.exec(
         "SELECT citus_move_shard_placement(shardid, nodename, nodeport, nodename, $2)"
