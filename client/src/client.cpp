@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backoff.hpp"
+#include "lease_keeper.hpp"
 #include "outcomes.hpp"
 #include "pool.hpp"
 #include "sql_errors.hpp"
@@ -106,7 +107,8 @@ reply attempt_request(detail::session &session, isolation level, attempt_history
 }  // namespace
 
 client::client(std::string connection_string, client_options options)
-    : pool_{std::make_unique<detail::pool>(std::move(connection_string), std::move(options))} {}
+    : pool_{std::make_unique<detail::pool>(std::move(connection_string), std::move(options))},
+      reserve_{std::make_unique<detail::reserve_pool>()} {}
 
 client::client(client &&) noexcept = default;
 client &client::operator=(client &&) noexcept = default;

@@ -1,9 +1,10 @@
 #include "outcomes.hpp"
 
-#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
+
+#include "outcome_names.hpp"
 
 namespace idem {
 namespace {
@@ -18,11 +19,7 @@ std::string_view to_string(claim_outcome outcome) {
 }
 
 claim_outcome detail::parse_claim_outcome(std::string_view name) {
-  const auto *found = std::ranges::find(claim_outcome_names, name);
-  if (found == claim_outcome_names.end()) {
-    throw error{"this client does not know the claim outcome \"" + std::string{name} + '"'};
-  }
-  return static_cast<claim_outcome>(found - claim_outcome_names.begin());
+  return outcome_named<claim_outcome>(claim_outcome_names, name);
 }
 
 reply detail::reply_without_work(const request &asked, claim_result claim) {

@@ -12,16 +12,19 @@
 
 #include "idem/errors.hpp"
 #include "idem/run.hpp"
+#include "idem/steps.hpp"
 #include "idem/types.hpp"
 
 namespace idem {
 
 namespace detail {
 class pool;
-}
+class reserve_pool;
+}  // namespace detail
 
 struct client_options {
-  /// The most connections to keep. They are opened as they are needed.
+  /// The most connections to keep. They are opened as they are needed. Locks and run_steps renew
+  /// their leases on a second pool of this size, or of two.
   std::size_t pool_size = 8;
   /// Called on each new connection, to prepare statements or change settings.
   std::function<void(connection &)> on_connect{};
@@ -59,6 +62,25 @@ class client {
     return run_request(asked, detail::responding(work), options);
   }
 
+  /// As run, for work that calls the outside world. Work takes an idem::steps &, and does all that
+  /// has an effect in its named steps. The claim's lease is renewed in the background.
+  ///
+  /// An exception releases the claim and passes through; finished steps stay finished, and the next
+  /// call with the key goes on after them. Throws in_progress or mismatch without running the work,
+  /// and claim_not_held if another attempt took over.
+  template <class Work>
+  reply run_steps(const request &asked, Work &&work, const steps_options &options = {}) {
+    return run_request_steps(asked, detail::responding<steps>(work), options);
+  }
+
+  /// For a sweeper: goes on with a request of run_steps whose holder is gone, without its caller.
+  /// Empty if the key is held, unknown, or has begun no step. Needs the admin level.
+  template <class Work>
+  std::optional<reply> finish_abandoned(const std::string &scope, const std::string &key,
+                                        Work &&work, std::optional<idem::isolation> level = {}) {
+    return finish_request_steps(scope, key, detail::responding<steps>(work), level);
+  }
+
   /// Runs work in a plain transaction, commits, and returns what work returned.
   /// If the reply to COMMIT is lost it throws pqxx::in_doubt_error, unless options.idempotent.
   template <class Work>
@@ -77,12 +99,20 @@ class client {
   [[nodiscard]] const client_options &options() const;
 
  private:
+  friend class detail::reserve_pool;
+
   reply run_request(const request &asked, const detail::request_work &work,
                     const transaction_options &options);
+  reply run_request_steps(const request &asked, const detail::steps_work &work,
+                          const steps_options &options);
+  std::optional<reply> finish_request_steps(const std::string &scope, const std::string &key,
+                                            const detail::steps_work &work,
+                                            std::optional<idem::isolation> level);
   void run_transaction(const std::function<void(pqxx::dbtransaction &)> &work,
                        const transaction_options &options);
 
   std::unique_ptr<detail::pool> pool_;
+  std::unique_ptr<detail::reserve_pool> reserve_;
 };
 
 }  // namespace idem

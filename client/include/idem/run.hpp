@@ -24,9 +24,9 @@ namespace detail {
 using request_work = std::function<response(pqxx::dbtransaction &)>;
 
 /// Lets work return a response, a body alone, or nothing.
-template <class Work>
-request_work responding(Work &work) {
-  return [&work](pqxx::dbtransaction &tx) -> response {
+template <class Argument = pqxx::dbtransaction, class Work>
+std::function<response(Argument &)> responding(Work &work) {
+  return [&work](Argument &tx) -> response {
     using result = std::decay_t<decltype(work(tx))>;
     if constexpr (std::is_void_v<result>) {
       work(tx);
