@@ -17,9 +17,13 @@ bool has_citus() {
 }
 
 struct citus_cluster {
-  const cluster::settings settings{"shared_preload_libraries=citus",         "wal_level=logical",
-                                   "citus.enable_statistics_collection=off", "citus.shard_count=8",
-                                   "citus.recover_2pc_interval=500ms",       "fsync=off"};
+  const cluster::settings settings{"shared_preload_libraries=citus",
+                                   "wal_level=logical",
+                                   "citus.enable_statistics_collection=off",
+                                   "citus.shard_count=8",
+                                   "citus.recover_2pc_interval=500ms",
+                                   "fsync=off",
+                                   "citus.local_hostname=" + cluster::shared().at().host};
   cluster coordinator{settings};
   std::array<cluster, 2> workers{cluster{settings}, cluster{settings}};
   session db{coordinator.at()};

@@ -15,7 +15,7 @@ struct Digest {
   std::array<uint8, 16> bytes;
 
   bool operator==(const Digest &) const = default;
-  auto operator<=>(const Digest &) const = default;
+  bool operator<(const Digest &other) const { return bytes < other.bytes; }
 
   // Points into this object.
   [[nodiscard]] Datum datum() const { return PointerGetDatum(bytes.data()); }

@@ -20,7 +20,7 @@ void check_width(TupleDesc descriptor, size_t columns) {
 
 }  // namespace
 
-Columns::Columns(std::span<const Value> columns) : values{}, nulls{} {
+Columns::Columns(std::span<const Value> columns) {
   if (columns.size() > kMax) {
     elog(ERROR, "too many columns: %zu", columns.size());
   }

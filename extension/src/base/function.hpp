@@ -29,8 +29,8 @@ struct Columns {
 
   explicit Columns(std::span<const Value> columns);
 
-  std::array<Datum, kMax> values;
-  std::array<bool, kMax> nulls;
+  std::array<Datum, kMax> values{};
+  std::array<bool, kMax> nulls{};
 };
 
 }  // namespace idem

@@ -47,14 +47,11 @@ Slot take_distributed(const RecordKey &key) {
 
 Slot try_take_distributed(const RecordKey &key) {
   Slot slot{.key = key, .stored = store::distributed::find(key)};
-  if (is_finished(slot) || is_leased(slot)) {
-    // Not held, so it must not be claimed if it expires a moment from now.
-    slot.busy = true;
-  } else if (try_lock_key(key.digest)) {
+  // A record that is not held must not be claimed, even if it expires a moment from now.
+  slot.busy = is_finished(slot) || is_leased(slot) || !try_lock_key(key.digest);
+  if (!slot.busy) {
     keep_or_unlock(key);
     slot.stored = store::distributed::hold(key);
-  } else {
-    slot.busy = true;
   }
   return slot;
 }
