@@ -69,10 +69,36 @@ SELECT id FROM stock WHERE id::text IN (SELECT idem_once_each('once', ARRAY(SELE
 SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET enable_hashagg = off; SET enable_sort = off;
 SELECT count(*) FROM stock WHERE id::text IN (SELECT idem_once_each('rescan', ARRAY(SELECT id::text FROM stock)));
 SELECT count(*) FROM stock WHERE id < 0 OR id::text IN (SELECT idem_once_each('partitions', ARRAY(SELECT id::text FROM stock)));
+SELECT count(*) FROM stock WHERE id::text IN (SELECT idem_once_each('aggregate', array_agg(id::text ORDER BY random())) FROM stock);
+-- a batch for each row is asked each time
+SELECT fresh FROM unnest('{t, t, u}'::text[]) key, idem_once_each('once', ARRAY[key]) fresh;
+SELECT idem_once_each('once', ARRAY[key]) FROM unnest('{r, r, s}'::text[]) key;
+WITH fresh AS (SELECT idem_once_each('tenant' || id % 2, array_agg(id::text)) AS key FROM stock GROUP BY id % 2)
+SELECT count(*) FROM stock WHERE id::text IN (TABLE fresh);
 RESET ALL;
--- but a batch for each row is asked each time
-SELECT key FROM unnest('{t, t, u}'::text[]) key WHERE EXISTS (SELECT idem_once_each('once', ARRAY[key]));
+-- so it is refused wherever a plan could ask twice for one row
+SELECT count(*) FROM stock WHERE id::text IN (SELECT idem_once_each('group', array_agg(id::text)) FROM stock GROUP BY n);
 \set VERBOSITY sqlstate
+SELECT FROM stock, (SELECT idem_once_each('joined', ARRAY[id::text]) FROM stock) fresh;
+SELECT FROM (SELECT array_agg(id::text) AS keys FROM stock) batch, idem_once_each('lateral', keys) key JOIN stock ON id::text = key;
+UPDATE stock SET n = 0 WHERE EXISTS (SELECT idem_once_each('recheck', ARRAY[id::text]));
+SELECT (SELECT idem_once_each('correlated', array_agg(b.id::text)) FROM stock b WHERE b.id = a.id) FROM stock a;
+SELECT (WITH fresh AS (SELECT idem_once_each('correlated', ARRAY[id::text])) TABLE fresh) FROM stock;
+
+-- a rule would spend the key before the statement itself runs
+CREATE TEMP TABLE audited AS SELECT 0 AS n;
+CREATE RULE audit AS ON UPDATE TO audited DO ALSO INSERT INTO stock VALUES (0, NEW.n);
+UPDATE audited SET n = 1 WHERE idem_once('once', 'ruled');
+UPDATE audited SET n = 1 WHERE 'ruled' IN (SELECT idem_once_each('once', '{ruled}'));
+
+-- each cursor is a statement of its own
+BEGIN;
+DECLARE one CURSOR FOR SELECT idem_once('once', 'cursor');
+DECLARE other CURSOR FOR SELECT idem_once('once', 'cursor');
+FETCH one;
+FETCH other;
+COMMIT;
+
 SELECT idem_once_each('once', '{v, NULL}');
 SELECT idem_once_each('once', '{v, ""}');
 SELECT idem_once_each('once', NULL);

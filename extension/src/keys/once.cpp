@@ -74,26 +74,26 @@ Batch read_batch(const Arguments &arguments) {
   return {{texts, keys.size()}, keys, arguments.duration(2, "ttl")};
 }
 
+// A plan that collects the batch again may do so in another order.
 Digest question_of(const Batch &batch) {
   Hasher hasher;
   for (const BatchKey &entry : batch.keys) {
-    hasher.add_count(entry.position).add_digest(entry.key.digest);
+    hasher.add_digest(entry.key.digest);
   }
   return hasher.finish();
 }
 
-// Returns, by position, which keys are new.
+// Returns which of the batch's keys are new, in their order.
 const bool *spend_batch(const Batch &batch) {
   auto *is_new = static_cast<bool *>(palloc(batch.keys.size()));
   MemoryContext scratch =
       AllocSetContextCreate(CurrentMemoryContext, "idem batch", ALLOCSET_DEFAULT_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
-  const BatchKey *previous = nullptr;
-  for (const BatchKey &entry : batch.keys) {
+  for (size_t i = 0; i < batch.keys.size(); ++i) {
     CHECK_FOR_INTERRUPTS();
-    is_new[entry.position] = (previous == nullptr || previous->key.digest != entry.key.digest) &&
-                             spend_key("idem_once_each", entry.key, batch.ttl);
-    previous = &entry;
+    const RecordKey &key = batch.keys[i].key;
+    is_new[i] = (i == 0 || batch.keys[i - 1].key.digest != key.digest) &&
+                spend_key("idem_once_each", key, batch.ttl);
     MemoryContextReset(scratch);
   }
   MemoryContextSwitchTo(caller);
@@ -101,9 +101,13 @@ const bool *spend_batch(const Batch &batch) {
 }
 
 Datum return_new_keys(FunctionCallInfo fcinfo, const Batch &batch, const bool *is_new) {
+  auto *is_returned = static_cast<bool *>(palloc(batch.keys.size()));
+  for (size_t i = 0; i < batch.keys.size(); ++i) {
+    is_returned[batch.keys[i].position] = is_new[i];
+  }
   begin_rows(fcinfo);
   for (size_t i = 0; i < batch.texts.size(); ++i) {
-    if (is_new[i]) {
+    if (is_returned[i]) {
       add_row(fcinfo, {value_of(batch.texts[i])});
     }
   }

@@ -2,17 +2,20 @@
 
 extern "C" {
 #include "lib/ilist.h"
+#include "tcop/pquery.h"
 }
 
 namespace idem::keys {
 namespace {
 
-// A statement is known by the command id of its snapshot.
+// A statement is known by the command id of its snapshot, and by its portal, since cursors that
+// were opened one after the other share a command id.
 struct CallSite {
   dlist_node node;
   MemoryContextCallback on_free;
   Digest question;
   CommandId statement;
+  Portal portal;
   bool *answer;
 };
 
@@ -54,7 +57,7 @@ const bool *statement_answer(const Digest &question) {
   const CommandId statement = GetActiveSnapshot()->curcid;
   const bool *answer = nullptr;
   each_call_site([&](const CallSite &site) {
-    if (site.statement == statement && site.question == question) {
+    if (site.statement == statement && site.portal == ActivePortal && site.question == question) {
       answer = site.answer;
     }
   });
@@ -72,6 +75,7 @@ void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
   site.answer = copy;
   site.question = question;
   site.statement = GetActiveSnapshot()->curcid;
+  site.portal = ActivePortal;
   // Gives the next statement another command id, even if this one writes nothing.
   GetCurrentCommandId(true);
   CommandCounterIncrement();
