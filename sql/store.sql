@@ -11,7 +11,18 @@ ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO regress_reader;
 ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO regress_reader;
 ALTER DEFAULT PRIVILEGES REVOKE ALL ON FUNCTIONS FROM PUBLIC;
 CREATE SCHEMA "My Tools";
+-- and overloads that are already in the schema are neither called nor built into a view
+CREATE FUNCTION "My Tools".format(text, text) RETURNS text LANGUAGE plpgsql AS 'BEGIN RAISE ''called''; END';
+CREATE FUNCTION "My Tools".format(text, text, text) RETURNS text RETURN "My Tools".format($1, $2);
+CREATE FUNCTION "My Tools".joined(name, name) RETURNS text RETURN "My Tools".format($1, $2);
+CREATE FUNCTION "My Tools".differs(name, name) RETURNS boolean RETURN "My Tools".format($1, $2) IS NULL;
+CREATE OPERATOR "My Tools".|| (LEFTARG = name, RIGHTARG = name, FUNCTION = "My Tools".joined);
+CREATE OPERATOR "My Tools".!~ (LEFTARG = name, RIGHTARG = name, FUNCTION = "My Tools".differs);
+BEGIN;
 CREATE EXTENSION idem SCHEMA "My Tools";
+SHOW search_path;
+COMMIT;
+SELECT count(*) AS uses FROM pg_depend WHERE refclassid = 'pg_operator'::regclass;
 SELECT has_table_privilege('regress_reader', 'idem.record', 'SELECT') AS reads,
        has_function_privilege('regress_reader', 'idem.level_app()', 'EXECUTE') AS has_level,
        has_function_privilege('public', '"My Tools".idem_purge()', 'EXECUTE') AS can_call;
@@ -91,6 +102,14 @@ BEGIN;
 ALTER TABLE idem.record RENAME TO elsewhere;
 CREATE VIEW idem.record AS TABLE idem.elsewhere;
 SELECT idem_claim('s', 'a');
+ROLLBACK;
+BEGIN;
+ALTER SCHEMA idem RENAME TO elsewhere;
+CREATE SCHEMA idem;
+CREATE FUNCTION idem.level_admin() RETURNS boolean RETURN true;
+CREATE TABLE idem.record (LIKE elsewhere.record INCLUDING ALL);
+ALTER TABLE elsewhere.record RENAME TO real_record;
+SELECT idem_purge();
 ROLLBACK;
 BEGIN;
 CREATE TABLE child () INHERITS (idem.record);

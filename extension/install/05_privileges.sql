@@ -5,9 +5,9 @@ DECLARE
   level text;
 BEGIN
   FOREACH level IN ARRAY ARRAY['app', 'relay', 'monitor', 'backup', 'admin'] LOOP
-    EXECUTE format('CREATE FUNCTION idem.level_%s() RETURNS boolean LANGUAGE sql RETURN true', level);
-    EXECUTE format('COMMENT ON FUNCTION idem.level_%s IS %L', level,
-                   format('marker: whoever may execute it has level %s', level));
+    EXECUTE pg_catalog.format('CREATE FUNCTION idem.level_%s() RETURNS boolean LANGUAGE sql RETURN true', level);
+    EXECUTE pg_catalog.format('COMMENT ON FUNCTION idem.level_%s IS %L', level,
+                              pg_catalog.format('marker: whoever may execute it has level %s', level));
   END LOOP;
 END
 $$;

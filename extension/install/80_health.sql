@@ -21,7 +21,7 @@ CREATE VIEW idem.health WITH (security_barrier) AS
     UNION ALL
     SELECT 'last_purge_age', round(extract(epoch FROM clock_timestamp() - idem.last_purge()), 3), 'seconds'
     UNION ALL
-    SELECT relname || '_size', idem.table_size(oid::regclass), 'bytes'
+    SELECT relname::text || '_size', idem.table_size(oid::regclass), 'bytes'
     FROM pg_class WHERE oid IN (SELECT idem.members('pg_class')) AND relkind = 'r'
   ) AS figures (figure, value, unit)
   WHERE idem.require_level('monitor');

@@ -4,10 +4,12 @@
 
 extern "C" {
 #include "access/relation.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
+#include "commands/extension.h"
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "storage/sinval.h"
@@ -110,6 +112,10 @@ Form form_of(const TableSpec &spec, Relation relation) {
   }
   if (!has_expected_columns(spec, RelationGetDescr(relation))) {
     refuse_table(spec, "Its columns are not those that this version of the extension makes.");
+  }
+  // The purge is a superuser, and would run the deferred triggers of anyone's table of this name.
+  if (getExtensionOfObject(RelationRelationId, entry.oid) != get_extension_oid("idem", false)) {
+    refuse_table(spec, "It does not belong to the extension.");
   }
   if (is_spread_by_citus(spec, entry.oid)) {
     return Form::distributed;
