@@ -10,6 +10,8 @@ CREATE TABLE idem.lock (
   owner text COLLATE "C" NOT NULL,
   PRIMARY KEY (name, fence)
 ) USING heap WITH (fillfactor = 80);
+-- A name that was compressed would count as a changed key at each renewal.
+ALTER TABLE idem.lock ALTER name SET STORAGE PLAIN, ALTER owner SET STORAGE PLAIN;
 CREATE INDEX lock_expires_at_idx ON idem.lock (expires_at);
 COMMENT ON TABLE idem.lock IS 'a row for each lock that is held, or was until lately';
 

@@ -12,6 +12,7 @@ step w_snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM he
 step w_serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM held; }
 step w_check { SELECT idem_lock_check('job', fence()); }
 step w_check_new { DO $$ BEGIN PERFORM idem_lock_check('job', idem_lock_acquire('job', 'rival', '1 s')); END $$; }
+step w_check_long { DO $$ BEGIN PERFORM idem_lock_check(name, fence) FROM idem.locks; END $$; }
 step w_release { SELECT idem_lock_release('job', fence()); }
 step w_new_name { SELECT idem_lock_acquire('new', 'holder') > 0 AS acquired; }
 step w_commit { COMMIT; }
@@ -20,6 +21,8 @@ step w_rollback { ROLLBACK; }
 session background
 step b_begin { BEGIN; }
 step b_renew { SELECT idem_lock_renew('job', fence()); }
+step b_long { SELECT idem_lock_acquire(repeat('n', 1024), repeat('o', 1024)) > 0 AS acquired; }
+step b_renew_long { SELECT idem_lock_renew(name, fence) FROM idem.locks; }
 step b_again { SELECT idem_lock_acquire('job', 'holder', '2 hours') = fence() AS same; }
 step b_release { SELECT idem_lock_release('job', fence()); }
 step b_expire { UPDATE idem.lock SET lease_until = now(), expires_at = now(); }
@@ -38,6 +41,7 @@ step r_holders { SELECT owner FROM idem.locks; }
 permutation w_begin w_check b_renew b_expire b_purge r_acquire w_commit r_acquire w_check_new
 permutation w_begin w_check b_release r_acquire w_rollback r_acquire
 permutation b_begin b_renew w_begin w_check b_commit b_expire r_acquire w_commit r_acquire
+permutation b_long w_begin w_check_long b_renew_long w_commit
 
 # Renewals do not fail the holder's snapshot, before its check or after.
 permutation w_snapshot b_renew w_check b_renew w_check w_release w_commit r_acquire
