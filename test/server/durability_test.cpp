@@ -93,6 +93,18 @@ TEST(Durability, AStandbyLooksUpAndReplaysButClaimsNothing) {
   }
 }
 
+TEST(Durability, AWaitOnAStandbyEndsWhileThePrimaryStillHoldsTheKey) {
+  const cluster primary;
+  session db{primary.at()};
+  db.exec("CREATE EXTENSION idem");
+  db.exec("BEGIN; SELECT idem_once('s', 'k')");
+  const cluster standby = primary.make_standby();
+  session reader{standby.at()};
+  reader.exec("SET statement_timeout = '1 min'");
+  EXPECT_EQ(reader.value("SELECT outcome FROM idem_claim('s', 'k', wait => '20 ms')"),
+            "in_progress");
+}
+
 TEST(Durability, PreparedTransactionsHoldTheirKeysAcrossACrash) {
   cluster server;
   session db{server.at()};

@@ -5,6 +5,10 @@
 #include "base/waiting.hpp"
 #include "keys/standing.hpp"
 
+extern "C" {
+#include "access/xlog.h"
+}
+
 namespace idem::keys {
 namespace {
 
@@ -75,34 +79,51 @@ Slot slot_for_claim(const RecordKey &key) {
   return XactReadOnly ? peek(key) : try_take(key);
 }
 
+// Empty if it waited for the key's holder, and has to be asked again.
+std::optional<Answer> claim_or_wait(const RecordKey &key, const Record &terms, Wait &wait) {
+  Slot slot = slot_for_claim(key);
+  const TimestampTz time = now();
+  const Standing standing = standing_of(slot, time);
+  const StoredRecord *bound = standing == Standing::free ? nullptr : slot.live(time);
+  if (bound != nullptr && bound->request != terms.request) {
+    leave(slot);
+    return Answer{.outcome = "mismatch"};
+  }
+  const std::optional<Answer> answer = answer_if_unavailable(slot, standing, time);
+  if (!answer) {
+    return start_attempt(slot, bound, terms);
+  }
+  if (standing == Standing::finished || (bound != nullptr && bound->is_own()) || wait.left() == 0) {
+    return answer;
+  }
+  // On a standby, the primary's transactions hold no lock whose wait could time out.
+  if (!slot.busy || standing == Standing::leased || RecoveryInProgress()) {
+    wait.pause(kLeasePollInterval);
+  } else if (!await_holder(key, wait.left())) {
+    wait = Wait{Channel{}, 0};
+  }
+  return std::nullopt;
+}
+
 Answer claim(const RecordKey &key, const Record &terms, Duration timeout) {
   if (is_own_claim(key)) {
     return in_progress(kRetryAfterUncommitted);
   }
   Wait wait{Channel{}, timeout};
-  for (;;) {
-    Slot slot = slot_for_claim(key);
-    const TimestampTz time = now();
-    const Standing standing = standing_of(slot, time);
-    const StoredRecord *bound = standing == Standing::free ? nullptr : slot.live(time);
-    if (bound != nullptr && bound->request != terms.request) {
-      leave(slot);
-      return {.outcome = "mismatch"};
-    }
-    const std::optional<Answer> answer = answer_if_unavailable(slot, standing, time);
-    if (!answer) {
-      return start_attempt(slot, bound, terms);
-    }
-    if (standing == Standing::finished || (bound != nullptr && bound->is_own()) ||
-        wait.left() == 0) {
-      return *answer;
-    }
-    if (!slot.busy || standing == Standing::leased) {
-      wait.pause(kLeasePollInterval);
-    } else if (!await_holder(key, wait.left())) {
-      wait = Wait{Channel{}, 0};
-    }
+  std::optional<Answer> answer = claim_or_wait(key, terms, wait);
+  if (answer) {
+    return *answer;
   }
+  // The last look's answer stays in it, until the caller's context goes.
+  MemoryContext scratch =
+      AllocSetContextCreate(CurrentMemoryContext, "idem claim wait", ALLOCSET_SMALL_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  while (!answer) {
+    MemoryContextReset(scratch);
+    answer = claim_or_wait(key, terms, wait);
+  }
+  MemoryContextSwitchTo(caller);
+  return *answer;
 }
 
 // Answers for a key without knowing its request. `if_abandoned` gets the slot and its record.
