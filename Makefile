@@ -50,3 +50,4 @@ $(DATA_built): $(sort $(wildcard $(root)/extension/install/*.sql))
 
 include $(root)/client/client.mk
 include $(root)/test/test.mk
+include $(root)/.ci/packages/packages.mk

@@ -10,10 +10,15 @@ define cmake_build
 @MAKEFLAGS= cmake --build build/$(1) --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: client install-client
+.PHONY: client install-client uninstall-client
 
 client:
 	$(call cmake_build,client,all)
 
 install-client: client
 	DESTDIR='$(DESTDIR)' cmake --install build/client --prefix '$(PREFIX)'
+
+# Removes what the last install-client from this build folder installed.
+uninstall-client:
+	sed 's|^|$(DESTDIR)|' build/client/install_manifest.txt | xargs -d '\n' rm -f
+	sed -n 's|^\(.*/idem\)/[^/]*$$|$(DESTDIR)\1|p' build/client/install_manifest.txt | sort -u | xargs -d '\n' rmdir

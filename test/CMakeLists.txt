@@ -79,3 +79,5 @@ foreach(source IN LISTS example_sources)
     COMMAND ${PROJECT_SOURCE_DIR}/scripts/in-new-database $<TARGET_FILE:example_${name}>)
   set_tests_properties(example_${name} PROPERTIES LABELS examples)
 endforeach()
+
+include(docs/pages.cmake)

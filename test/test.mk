@@ -9,7 +9,8 @@ SUBMAKE = $(MAKE) --no-print-directory -f $(root)/Makefile
 deps:
 	@$(root)/test/scripts/deps
 
-test: deps
+test:
+	@$(root)/test/scripts/deps extension client test
 	$(SUBMAKE) -j$(JOBS) all
 	$(SUBMAKE) test-extension
 	$(SUBMAKE) test-client
@@ -26,15 +27,23 @@ test-client: all
 		ctest --test-dir build/test --parallel $(JOBS) --timeout 600 --no-tests=error \
 		$(if $(SUITE),--label-regex '^$(SUITE)$$' --verbose,--output-on-failure)
 
-demo: deps
+demo:
+	@$(root)/test/scripts/deps extension client test
 	@$(SUBMAKE) --silent -j$(JOBS) all
 	$(call cmake_build,test,demo)
 	@$(CLUSTER) with build/test/demo
 
 # Pass options with BENCH=...; BENCH=--help lists them, and the rows.
-bench: all
+bench:
+	@$(root)/test/scripts/deps extension client test bench
+	@$(SUBMAKE) --silent -j$(JOBS) all
 	$(call cmake_build,test,bench)
 	@$(CLUSTER) with shared_buffers=1GB max_wal_size=4GB max_connections=200 build/test/bench $(BENCH)
+
+# After installing the extension and the client, from source or from the packages.
+.PHONY: check-installed
+check-installed:
+	IDEM_TEST_INSTALLED=1 $(CLUSTER) with $(root)/test/scripts/check-installed
 
 psql: all
 	$(CLUSTER) with sh -c 'psql -qc "CREATE EXTENSION idem" && psql'
