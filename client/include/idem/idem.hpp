@@ -4,6 +4,7 @@
 #include "idem/barrier.hpp"
 #include "idem/client.hpp"
 #include "idem/errors.hpp"
+#include "idem/events.hpp"
 #include "idem/http.hpp"
 #include "idem/lock.hpp"
 #include "idem/requests.hpp"

@@ -10,13 +10,30 @@ extern "C" {
 namespace idem::outbox {
 namespace {
 
-bool is_first_of_key(const store::ParkedTable &parked, const store::ParkedEvent &event) {
-  if (event.key.isnull) {
-    return true;
+using Siblings = Array<store::ParkedEvent>;
+
+// The parked events of the key that have receipts and come later. None if one has to go first.
+std::optional<Siblings> followers_of(const store::ParkedTable &parked,
+                                     const store::ParkedEvent &event) {
+  Siblings followers;
+  for (const store::ParkedEvent &other :
+       event.key.isnull ? Siblings{} : parked.of_key(event.topic, event.key)) {
+    if (other.seq < event.seq) {
+      return std::nullopt;
+    }
+    if (other.seq > event.seq && other.receipt) {
+      followers.add(other);
+    }
   }
-  const Array<store::ParkedEvent> all = parked.of_key(event.topic, event.key);
-  return std::none_of(all.begin(), all.end(),
-                      [&](const auto &other) { return other.seq < event.seq; });
+  return followers;
+}
+
+// Whoever had the key before must not go on with it.
+void void_receipts(store::ParkedTable &parked, const Siblings &followers) {
+  for (store::ParkedEvent &follower : followers) {
+    follower.receipt.reset();
+    parked.update(follower);
+  }
 }
 
 void lease_parked(store::ParkedTable &parked, HeapTuple tuple, Batch &batch) {
@@ -37,19 +54,22 @@ std::optional<TimestampTz> take_due(std::string_view topic, Batch *batch) {
   std::optional<TimestampTz> waiting_since;
   while (const store::Sighted *row = pass.next()) {
     const store::ParkedEvent event = parked.read(row->tuple);
-    if (!is_first_of_key(parked, event)) {
+    const std::optional<Siblings> followers = followers_of(parked, event);
+    if (!followers) {
       continue;
     }
     if (batch == nullptr) {
       waiting_since = event.due_at;
       break;
     }
-    if (!parked.try_lock(event)) {
+    const auto try_lock = [&](const store::ParkedEvent &one) { return parked.try_lock(one); };
+    if (!try_lock(event) || !std::all_of(followers->begin(), followers->end(), try_lock)) {
       continue;
     }
     if (is_cancelled(event)) {
       parked.remove(event);
     } else if (batch->make_room(event)) {
+      void_receipts(parked, *followers);
       lease_parked(parked, row->tuple, *batch);
     }
     if (batch->is_full) {
