@@ -44,8 +44,8 @@ class lock {
   /// Empty where the constructor throws lock_busy.
   [[nodiscard]] static std::optional<lock> try_acquire(client &db, const std::string &name,
                                                        const lock_options &options = {});
-  lock(lock &&) noexcept;
-  lock &operator=(lock &&) noexcept;
+  lock(lock &&other) noexcept;
+  lock &operator=(lock &&other) noexcept;
   /// Releases. If the server cannot be reached, the lock ends with its lease.
   ~lock();
 

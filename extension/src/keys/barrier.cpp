@@ -5,6 +5,7 @@
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "keys/slot.hpp"
+#include "keys/statement_answer.hpp"
 
 namespace idem::keys {
 namespace {
@@ -143,10 +144,16 @@ IDEM_FUNCTION(idem_barrier) {
   const BarrierCall call{arguments.identifier(0, "gid"), arguments.identifier(1, "branch"),
                          op_named(arguments.identifier(2, "op")), arguments.duration(3, "ttl")};
   require_writable("pass a barrier");
+  const Digest question =
+      Hasher{}.add_bytes(call.gid).add_bytes(call.branch).add_bytes(call.op.name).finish();
+  if (rechecks_a_win(fcinfo, question)) {
+    return text_value("run").value;
+  }
   const char *outcome = nullptr;
   while (outcome == nullptr) {
     outcome = pass_barrier(call);
   }
+  note_call(fcinfo, question, std::string_view{outcome} == "run");
   return text_value(outcome).value;
 }
 

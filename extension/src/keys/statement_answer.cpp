@@ -51,17 +51,29 @@ CallSite &call_site_of(FmgrInfo &function) {
   return *static_cast<CallSite *>(function.fn_extra);
 }
 
-}  // namespace
-
-const bool *statement_answer(const Digest &question) {
+const bool *find_answer(const Digest &question, const void *except_site) {
   const CommandId statement = GetActiveSnapshot()->curcid;
   const bool *answer = nullptr;
   each_call_site([&](const CallSite &site) {
-    if (site.statement == statement && site.portal == ActivePortal && site.question == question) {
+    if (site.statement == statement && site.portal == ActivePortal && site.question == question &&
+        &site != except_site) {
       answer = site.answer;
     }
   });
   return answer;
+}
+
+// Makes the question one that only instances of this expression ask.
+Digest asked_by(const FmgrInfo &function, Digest question) {
+  const auto expression = reinterpret_cast<uintptr_t>(function.fn_expr);
+  memcpy(question.bytes.data(), &expression, sizeof expression);
+  return question;
+}
+
+}  // namespace
+
+const bool *statement_answer(const Digest &question) {
+  return find_answer(question, nullptr);
 }
 
 void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
@@ -79,6 +91,15 @@ void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
   // Gives the next statement another command id, even if this one writes nothing.
   GetCurrentCommandId(true);
   CommandCounterIncrement();
+}
+
+bool rechecks_a_win(FunctionCallInfo fcinfo, const Digest &question) {
+  const bool *won = find_answer(asked_by(*fcinfo->flinfo, question), fcinfo->flinfo->fn_extra);
+  return won != nullptr && *won;
+}
+
+void note_call(FunctionCallInfo fcinfo, const Digest &question, bool won) {
+  set_statement_answer(fcinfo, asked_by(*fcinfo->flinfo, question), {&won, 1});
 }
 
 }  // namespace idem::keys

@@ -13,4 +13,10 @@ const bool *statement_answer(const Digest &question);
 void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
                           std::span<const bool> answer);
 
+// For a function that is asked afresh for each row. After a concurrent update the executor tests a
+// row again, with a second instance of the expression, and a call that won must not then lose to
+// itself. note_call records each answer.
+bool rechecks_a_win(FunctionCallInfo fcinfo, const Digest &question);
+void note_call(FunctionCallInfo fcinfo, const Digest &question, bool won);
+
 }  // namespace idem::keys

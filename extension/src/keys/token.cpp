@@ -4,6 +4,7 @@
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "keys/slot.hpp"
+#include "keys/statement_answer.hpp"
 
 extern "C" {
 #include "access/detoast.h"
@@ -156,7 +157,13 @@ IDEM_FUNCTION(idem_token_consume) {
   const std::optional<Slot> token = presented_token(arguments);
   const bool or_fail = arguments.flag(3, "or_fail");
   require_writable("consume a token");
-  const Spending spending = token ? spend_token(*token) : Spending::unknown;
+  Spending spending = Spending::unknown;
+  if (token && rechecks_a_win(fcinfo, token->key.digest)) {
+    spending = Spending::consumed;
+  } else if (token) {
+    spending = spend_token(*token);
+    note_call(fcinfo, token->key.digest, spending == Spending::consumed);
+  }
   const TokenOutcome outcome = describe(spending);
   if (or_fail && spending != Spending::consumed) {
     fail_outcome("idem_token_consume", outcome.name, outcome.detail);
