@@ -72,6 +72,7 @@ SELECT count(*) FROM stock WHERE id < 0 OR id::text IN (SELECT idem_once_each('p
 SELECT count(*) FROM stock WHERE id::text IN (SELECT idem_once_each('aggregate', array_agg(id::text ORDER BY random())) FROM stock);
 -- a batch for each row is asked each time
 SELECT fresh FROM unnest('{t, t, u}'::text[]) key, idem_once_each('once', ARRAY[key]) fresh;
+SELECT fresh FROM unnest('{p, p, q}'::text[]) key, LATERAL (SELECT * FROM (SELECT * FROM idem_once_each('once', ARRAY[key]) fresh) a) b;
 SELECT idem_once_each('once', ARRAY[key]) FROM unnest('{r, r, s}'::text[]) key;
 WITH fresh AS (SELECT idem_once_each('tenant' || id % 2, array_agg(id::text)) AS key FROM stock GROUP BY id % 2)
 SELECT count(*) FROM stock WHERE id::text IN (TABLE fresh);

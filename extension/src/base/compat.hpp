@@ -8,6 +8,7 @@ extern "C" {
 #include "access/tableam.h"
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
 }
 
@@ -57,6 +58,17 @@ inline IndexScanDesc begin_index_scan(Relation table, Relation index, Snapshot s
 #else
   return index_beginscan(table, index, snapshot, keys, 0);
 #endif
+}
+
+// Calls `visit` on the children of an expression or a query, until it returns true.
+inline bool any_child(Node *node, bool (*visit)(Node *, void *), void *context) {
+#if PG_VERSION_NUM >= 160000
+  const auto walker = visit;
+#else
+  const auto walker = reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit));
+#endif
+  return IsA(node, Query) ? query_tree_walker(reinterpret_cast<Query *>(node), walker, context, 0)
+                          : expression_tree_walker(node, walker, context);
 }
 
 }  // namespace idem::compat

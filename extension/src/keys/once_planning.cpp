@@ -1,5 +1,6 @@
 // Planner support for idem_once and idem_once_each. Only the planner can still tell an argument
 // that changes from row to row from one that is fixed for the statement.
+#include "base/compat.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 
@@ -9,7 +10,6 @@ extern "C" {
 #include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
-#include "optimizer/optimizer.h"
 #include "utils/syscache.h"
 }
 
@@ -40,21 +40,31 @@ const SupportRequestSimplify *simplify_request(FunctionCallInfo fcinfo, const ch
   return request;
 }
 
-// Whether the node uses a column of the query `first` levels up, or of one around that.
-bool uses_column(void *node, int first, const PlannerInfo *root) {
-  const int levels = root == nullptr ? 0 : static_cast<int>(root->query_level);
-  for (int level = first; level <= levels; ++level) {
-    if (contain_vars_of_level(static_cast<Node *>(node), level)) {
-      return true;
-    }
+// The planner's own count of levels leaves out the subqueries that it is about to flatten.
+bool find_column(Node *node, void *first_level) {
+  if (node == nullptr) {
+    return false;
   }
-  return false;
+  Index level = *static_cast<Index *>(first_level);
+  if (IsA(node, Var)) {
+    return castNode(Var, node)->varlevelsup >= level;
+  }
+  if (IsA(node, PlaceHolderVar) && castNode(PlaceHolderVar, node)->phlevelsup >= level) {
+    return true;
+  }
+  level += IsA(node, Query) ? 1 : 0;
+  return compat::any_child(node, find_column, &level);
+}
+
+// Whether the node uses a column of the query `level` levels up, or of one around that. For a node
+// that is itself a query, level 0 is the one around it.
+bool uses_column(void *node, Index level) {
+  return find_column(static_cast<Node *>(node), &level);
 }
 
 bool is_keyed_by_column(const SupportRequestSimplify &request) {
   const List *arguments = request.fcall->args;
-  return uses_column(linitial(arguments), 0, request.root) ||
-         uses_column(lsecond(arguments), 0, request.root);
+  return uses_column(linitial(arguments), 0) || uses_column(lsecond(arguments), 0);
 }
 
 int count_sources(const Node *from) {
@@ -96,7 +106,7 @@ bool is_one_aggregate(const SupportRequestSimplify &request) {
   return query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL &&
          !is_called_in_from(*query, request.fcall->funcid) &&
          !expression_returns_set(reinterpret_cast<Node *>(request.fcall->args)) &&
-         !uses_column(query, 1, request.root);
+         !uses_column(query, 0);
 }
 
 // Whether some plan would make the call again for a row that it has already been made for.
@@ -110,7 +120,7 @@ bool may_be_repeated(const SupportRequestSimplify &request) {
        outer = outer->parent_root) {
     // The planner is still at this level's WITH queries, and a volatile one's rows are kept.
     if (list_length(outer->cte_plan_ids) < list_length(outer->parse->cteList)) {
-      return uses_column(outer->parse->cteList, 1, outer);
+      return uses_column(outer->parse->cteList, 1);
     }
     if (outer->parse->hasSubLinks || count_sources(*outer->parse) > 1) {
       return true;
