@@ -68,7 +68,7 @@ void require_visible(TransactionId committed) {
             errhint("Use READ COMMITTED for this transaction."));
   }
   if (IsolationUsesXactSnapshot() && !TransactionIdIsCurrentTransactionId(committed) &&
-      XidInMVCCSnapshot(committed, GetTransactionSnapshot())) {
+      XidInMVCCSnapshot(committed, GetTransactionSnapshot()) && !TransactionIdDidAbort(committed)) {
     ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
             errmsg("could not serialize access due to concurrent update"),
             errdetail("The key was written after this transaction took its snapshot."),

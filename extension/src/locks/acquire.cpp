@@ -27,11 +27,19 @@ struct BidResult {
 };
 
 // The next holder must see all that the last one did under the lock.
-void require_work_visible(const StoredLock &last) {
-  if (IsolationUsesXactSnapshot()) {
-    require_visible(last.written_by);
-    for (const TransactionId pinner : store::pinners_of(last)) {
+void require_work_visible(const LockTable &table, const LockSlot &slot, std::string_view name) {
+  if (!IsolationUsesXactSnapshot()) {
+    return;
+  }
+  if (slot.stored) {
+    require_visible(slot.stored->written_by);
+    for (const TransactionId pinner : store::pinners_of(*slot.stored)) {
       require_visible(pinner);
+    }
+  } else {
+    // A snapshot that shows the purge of a lock shows all that came before it.
+    for (const TransactionId remover : table.removers_of(name)) {
+      require_visible(remover);
     }
   }
 }
@@ -53,9 +61,7 @@ std::optional<int64> take_free_lock(LockTable &table, const LockSlot &slot, cons
     }
     table.insert(lock);
   }
-  if (slot.stored) {
-    require_work_visible(*slot.stored);
-  }
+  require_work_visible(table, slot, bid.name);
   return lock.fence;
 }
 

@@ -98,6 +98,19 @@ bool LockTable::snapshot_shows(const Lock &lock) const {
   return tuple != nullptr;
 }
 
+Array<TransactionId> LockTable::removers_of(std::string_view name) const {
+  Array<TransactionId> removers;
+  SysScanDesc versions = scan(name, SnapshotAny);
+  while (HeapTuple tuple = systable_getnext(versions)) {
+    // The purge takes no row that is pinned, so it never shares xmax with a locker.
+    if ((tuple->t_data->t_infomask & HEAP_XMAX_IS_MULTI) == 0) {
+      removers.add(HeapTupleHeaderGetRawXmax(tuple->t_data));
+    }
+  }
+  systable_endscan(versions);
+  return removers;
+}
+
 void LockTable::insert(const Lock &lock) {
   table_.insert(lock_row::from_lock(lock));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "base/containers.hpp"
 #include "store/expiry.hpp"
 
 namespace idem::store {
@@ -43,6 +44,8 @@ class LockTable {
   [[nodiscard]] LockSighting find(std::string_view name) const;
   // Whether the transaction's snapshot shows the lock with this fence.
   [[nodiscard]] bool snapshot_shows(const Lock &lock) const;
+  // The transactions that replaced or purged the name's rows, as far back as any snapshot reaches.
+  [[nodiscard]] Array<TransactionId> removers_of(std::string_view name) const;
 
   void insert(const Lock &lock);
   // Keeps the fence. False if the purge has taken the row.

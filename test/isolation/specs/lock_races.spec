@@ -33,6 +33,7 @@ step b_rollback { ROLLBACK; }
 session rival
 step r_snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM held; }
 step r_acquire { SELECT idem_lock_acquire('job', 'rival') > fence() AS acquired; }
+step r_undone { SAVEPOINT s; SELECT idem_lock_acquire('job', 'rival') > fence() AS acquired; ROLLBACK TO s; }
 step r_new_name { SELECT idem_lock_acquire('new', 'rival') > 0 AS acquired; }
 step r_rollback { ROLLBACK; }
 step r_holders { SELECT owner FROM idem.locks; }
@@ -51,6 +52,10 @@ permutation w_serializable b_renew w_check b_renew w_check w_commit
 permutation w_snapshot b_release r_acquire w_check_new w_rollback
 permutation r_snapshot b_release r_acquire r_rollback r_acquire
 permutation w_begin w_check b_expire r_snapshot w_commit r_acquire r_rollback r_acquire
+permutation r_snapshot b_expire b_purge r_acquire r_rollback r_snapshot r_acquire r_rollback
+
+# An acquisition that was rolled back is no work to miss.
+permutation b_release r_snapshot r_undone r_acquire r_rollback
 
 # Without a wait, an acquire never waits for an open transaction.
 permutation w_begin w_new_name r_new_name w_rollback r_new_name
