@@ -23,6 +23,7 @@ struct attempt_history {
   bool lost_connection = false;
   /// A COMMIT is unanswered.
   bool in_doubt = false;
+  /// From before the last completion was sent, which is when its ttl starts at the earliest.
   steady_clock::time_point doubt_began{};
 };
 
@@ -55,7 +56,6 @@ auto with_retries(detail::pool &pool, const transaction_options &options, Attemp
       }
       if (is_a<detail::commit_unanswered>(failure)) {
         history.in_doubt = true;
-        history.doubt_began = steady_clock::now();
         retry = options.idempotent;
       }
       loan.reset();
@@ -100,6 +100,7 @@ reply attempt_request(detail::session &session, isolation level, attempt_history
   }
   response answer;
   detail::do_work(session.for_work(), [&](pqxx::dbtransaction &tx) { answer = work(tx); });
+  history.doubt_began = steady_clock::now();
   session.complete_and_commit(asked, answer);
   return {.body = std::move(answer.body), .meta = std::move(answer.meta)};
 }

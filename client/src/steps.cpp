@@ -90,10 +90,24 @@ Result attempt_steps(client &db, Open open, const detail::steps_work &work,
 
 reply client::run_request_steps(const request &asked, const detail::steps_work &work,
                                 const steps_options &options) {
+  // When the last attempt began. Only an unanswered COMMIT leads to another.
+  std::optional<lease_clock::time_point> earlier;
   const auto open = [&]() -> opening<reply> {
+    const auto began = lease_clock::now();
     opening<claim_result> opened = transact(
-        [&](pqxx::transaction_base &tx) { return claim_for_steps(tx, asked, options.input); },
+        [&](pqxx::transaction_base &tx) {
+          opening<claim_result> found = claim_for_steps(tx, asked, options.input);
+          const auto *held = std::get_if<held_claim>(&found);
+          if (earlier && held != nullptr && !held->so_far.is_stored &&
+              std::chrono::ceil<duration>(lease_clock::now() - *earlier) >= asked.ttl) {
+            throw pqxx::in_doubt_error{
+                "the reply to COMMIT was lost, and the key's ttl passed before the server could "
+                "be asked"};
+          }
+          return found;
+        },
         detail::bookkeeping);
+    earlier = began;
     if (auto *refusal = std::get_if<claim_result>(&opened)) {
       return detail::reply_without_work(asked, std::move(*refusal));
     }
