@@ -19,8 +19,8 @@ CREATE FUNCTION orderings(ops text[], length int) RETURNS SETOF text[] LANGUAGE 
   SELECT list FROM grown WHERE cardinality(list) = length
 $$;
 
-SELECT ops, outcomes('tcc' || ops::text, ops) FROM orderings('{try,confirm,cancel}', 3) ops;
-SELECT ops, outcomes('saga' || ops::text, ops) FROM orderings('{action,compensate}', 3) ops;
+SELECT ops, outcomes('tcc' || ops::text, ops) FROM orderings('{try,confirm,cancel}', 3) ops ORDER BY ops;
+SELECT ops, outcomes('saga' || ops::text, ops) FROM orderings('{action,compensate}', 3) ops ORDER BY ops;
 
 -- In every ordering of six, what runs is a try and then the first decision after it, unless a
 -- cancel came first.

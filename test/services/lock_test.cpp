@@ -33,7 +33,7 @@ class Locks : public testing::Test {
 TEST_F(Locks, ExcludeUntilReleasedOrDestroyed) {
   std::optional<idem::lock> first = idem::lock::try_acquire(client, "job");
   ASSERT_TRUE(first);
-  EXPECT_THROW((idem::lock{client, "job", {.wait = 5ms}}), idem::lock_busy);
+  EXPECT_THROW((void)(idem::lock{client, "job", {.wait = 5ms}}), idem::lock_busy);
   EXPECT_FALSE(idem::lock::try_acquire(client, "job"));
 
   idem::lock moved = std::move(first).value();

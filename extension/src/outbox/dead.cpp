@@ -61,7 +61,8 @@ IDEM_FUNCTION(idem_outbox_retry) {
   if (arguments.is_null(1)) {
     count = revive(parked, *only, force) ? 1 : 0;
   } else {
-    for (const Digest &id : dead_events_of(parked, TopicFilter::of_glob(arguments.value(1)))) {
+    const TopicFilter filter = TopicFilter::of_glob(arguments.value(1));
+    for (const Digest &id : dead_events_of(parked, filter)) {
       count += only.value_or(id) == id && revive(parked, id, force) ? 1 : 0;
     }
   }

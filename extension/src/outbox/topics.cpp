@@ -118,7 +118,8 @@ IDEM_FUNCTION(idem_outbox_topics) {
   store::ParkedTable parked{store::Access::read};
   store::begin_latest_snapshot();
   const TimestampTz time = now();
-  for (const std::string_view topic : TopicFilter::everything().topics()) {
+  const TopicFilter everything = TopicFilter::everything();
+  for (const std::string_view topic : everything.topics()) {
     int64 pending = queue.count(topic);
     parked.for_each_of_topic(topic, [&](const store::ParkedEvent &event) {
       pending += event.due_at && event.ready_at <= time ? 1 : 0;

@@ -43,7 +43,7 @@ void launch_if_due(XactEvent event, void * /*argument*/) {
     return;
   }
   store::had_traffic = false;
-  if (auto_purge && IsUnderPostmaster && !IsBackgroundWorker && !RecoveryInProgress() &&
+  if (auto_purge && IsUnderPostmaster && MyBackendType != B_BG_WORKER && !RecoveryInProgress() &&
       take_purge_turn(now())) {
     launch_worker();
   }
