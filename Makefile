@@ -9,7 +9,7 @@ in_root = $(patsubst $(root)/%,%,$(sort $(wildcard $(addprefix $(root)/,$(1)))))
 MODULE_big = idem
 OBJS = $(patsubst %.cpp,%.o,$(call in_root,extension/src/*.cpp extension/src/*/*.cpp))
 MODULEDIR = extension
-DATA = extension/idem.control
+DATA = extension/idem.control $(call in_root,extension/updates/idem--*.sql)
 DATA_built = extension/idem--$(VERSION_OF_SCHEMA).sql
 
 REGRESS = $(basename $(notdir $(call in_root,sql/*.sql)))
@@ -37,6 +37,10 @@ else
 all install installcheck:
 	$(error "$(PG_CONFIG)" finds no PostgreSQL server development files: run "make deps", or set PG_CONFIG)
 endif
+
+# A build in another directory takes only sources from this one, whose objects may be for another server.
+VPATH =
+vpath %.cpp $(root)
 
 -include $(OBJS:.o=.d)
 

@@ -2,12 +2,13 @@
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_BUILDS ?= build
 CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 
-# $(call cmake_build,DIRECTORY,TARGET) builds a target of DIRECTORY's project in build/DIRECTORY.
+# $(call cmake_build,DIRECTORY,TARGET) builds a target of DIRECTORY's project in CMAKE_BUILDS/DIRECTORY.
 define cmake_build
-@cmake -S $(root)/$(1) -B build/$(1) -G '$(CMAKE_GENERATOR)' --log-level=WARNING $(CMAKE_FLAGS)
-@MAKEFLAGS= cmake --build build/$(1) --parallel $(JOBS) --target $(2)
+@cmake -S $(root)/$(1) -B $(CMAKE_BUILDS)/$(1) -G '$(CMAKE_GENERATOR)' --log-level=WARNING $(CMAKE_FLAGS)
+@MAKEFLAGS= cmake --build $(CMAKE_BUILDS)/$(1) --parallel $(JOBS) --target $(2)
 endef
 
 .PHONY: client install-client uninstall-client
@@ -16,9 +17,9 @@ client:
 	$(call cmake_build,client,all)
 
 install-client: client
-	DESTDIR='$(DESTDIR)' cmake --install build/client --prefix '$(PREFIX)'
+	DESTDIR='$(DESTDIR)' cmake --install $(CMAKE_BUILDS)/client --prefix '$(PREFIX)'
 
 # Removes what the last install-client from this build folder installed.
 uninstall-client:
-	sed 's|^|$(DESTDIR)|' build/client/install_manifest.txt | xargs -d '\n' rm -f
-	sed -n 's|^\(.*/idem\)/[^/]*$$|$(DESTDIR)\1|p' build/client/install_manifest.txt | sort -u | xargs -d '\n' rmdir
+	sed 's|^|$(DESTDIR)|' $(CMAKE_BUILDS)/client/install_manifest.txt | xargs -d '\n' rm -f
+	sed -n 's|^\(.*/idem\)/[^/]*$$|$(DESTDIR)\1|p' $(CMAKE_BUILDS)/client/install_manifest.txt | sort -u | xargs -d '\n' rmdir

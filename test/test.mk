@@ -24,21 +24,21 @@ test-extension: all
 test-client: all
 	$(call cmake_build,test,$(if $(SUITE),$(patsubst test_examples,examples,test_$(SUITE)),tests))
 	GTEST_FILTER='$(or $(FILTER),*)' $(CLUSTER) with fsync=off max_connections=200 \
-		ctest --test-dir build/test --parallel $(JOBS) --timeout 600 --no-tests=error \
+		ctest --test-dir $(CMAKE_BUILDS)/test --parallel $(JOBS) --timeout 600 --no-tests=error \
 		$(if $(SUITE),--label-regex '^$(SUITE)$$' --verbose,--output-on-failure)
 
 demo:
 	@$(root)/test/scripts/deps extension client test
 	@$(SUBMAKE) --silent -j$(JOBS) all
 	$(call cmake_build,test,demo)
-	@$(CLUSTER) with build/test/demo
+	@$(CLUSTER) with $(CMAKE_BUILDS)/test/demo
 
 # Pass options with BENCH=...; BENCH=--help lists them, and the rows.
 bench:
 	@$(root)/test/scripts/deps extension client test bench
 	@$(SUBMAKE) --silent -j$(JOBS) all
 	$(call cmake_build,test,bench)
-	@$(CLUSTER) with shared_buffers=1GB max_wal_size=4GB max_connections=200 build/test/bench $(BENCH)
+	@$(CLUSTER) with shared_buffers=1GB max_wal_size=4GB max_connections=200 $(CMAKE_BUILDS)/test/bench $(BENCH)
 
 # After installing the extension and the client, from source or from the packages.
 .PHONY: check-installed
@@ -52,3 +52,29 @@ psql: all
 lint:
 	@$(root)/test/scripts/deps lint
 	@EXTENSION_FLAGS='$(EXTENSION_FLAGS) $(filter -D%,$(CPPFLAGS))' $(root)/test/scripts/lint $(UNITS)
+
+# Longer runs, which `make test` leaves out. REGRESS, ISOLATION, SUITE and FILTER pick tests here too.
+.PHONY: test-matrix test-pgbouncer test-valgrind test-asan test-tsan
+
+# Pick parts with PARTS=..., and say where packages go with MATRIX_PREFIX=...
+test-matrix:
+	$(root)/test/scripts/matrix $(PARTS)
+
+test-pgbouncer:
+	IDEM_TEST_PGBOUNCER=1 $(SUBMAKE) test-client
+
+test-valgrind: all
+	$(CLUSTER) with fsync=off autovacuum=off jit=off \
+		$(root)/test/scripts/under-valgrind $(SUBMAKE) installcheck
+
+# Reports go to files, because nothing shows what a relay that a test starts has printed.
+test-asan: SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS \
+	-static-libasan -static-libubsan
+test-tsan: SANITIZE = -fsanitize=thread
+test-asan test-tsan: REPORTS = $(CURDIR)/build/$@/reports
+test-asan test-tsan:
+	rm -rf '$(REPORTS)' && mkdir -p '$(REPORTS)'
+	$(foreach tool,ASAN UBSAN TSAN,$(tool)_OPTIONS='log_path="$(REPORTS)/report"') \
+	$(SUBMAKE) test-client CMAKE_BUILDS=build/$@ CMAKE_FLAGS='$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=None \
+		-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS="-g1 $(SANITIZE)"'; \
+	passed=$$?; ! grep -rh . '$(REPORTS)' && exit $$passed
