@@ -35,7 +35,7 @@ struct maybe_held_by_self : in_progress {
 /// Only the loss of the call's own connection counts: the work may have others.
 bool is_lost_connection(const std::exception &failure,
                         const std::optional<detail::pool::loan> &loan) {
-  return loan ? is_a<pqxx::failure>(failure) && !loan->get().is_open()
+  return loan ? is_a<pqxx::failure>(failure) && loan->get().is_lost()
               : is_a<pqxx::broken_connection>(failure);
 }
 

@@ -63,10 +63,9 @@ raw_result pipeline::send() {
     return std::move(batch.rows);
   }
   const char *message = PQresultErrorMessage(batch.first_error.get());
-  const char *reported = PQresultErrorField(batch.first_error.get(), PG_DIAG_SQLSTATE);
-  const std::string code = reported != nullptr ? reported : "";
+  const std::string code = PQresultErrorField(batch.first_error.get(), PG_DIAG_SQLSTATE);
   if (code == "26000" && std::exchange(prepared_, false)) {
-    throw statements_lost{message, "", reported};
+    throw statements_lost{message, "", code.c_str()};
   }
   throw_sql_error(code, message, "");
 }
@@ -97,17 +96,20 @@ pipeline::results pipeline::read_batch() {
   results batch;
   for (;;) {
     raw_result next{PQgetResult(raw_)};
-    if (PQstatus(raw_) != CONNECTION_OK) {
-      // The server's last words, if it had any, say more than libpq's.
-      throw pqxx::broken_connection{
-          batch.first_error ? PQresultErrorMessage(batch.first_error.get()) : PQerrorMessage(raw_)};
-    }
     if (!next) {
-      continue;  // Between two statements.
+      // One null ends each statement's results.
+      next.reset(PQgetResult(raw_));
     }
     const ExecStatusType status = PQresultStatus(next.get());
     if (status == PGRES_PIPELINE_SYNC) {
       return batch;
+    }
+    // An error with no SQLSTATE is libpq's own. After a failed write, PQstatus does not show it.
+    if (status == PGRES_FATAL_ERROR &&
+        PQresultErrorField(next.get(), PG_DIAG_SQLSTATE) == nullptr) {
+      // The server's last words, if it had any, say more.
+      fail(batch.first_error ? PQresultErrorMessage(batch.first_error.get())
+                             : PQerrorMessage(raw_));
     }
     if (status == PGRES_TUPLES_OK) {
       batch.rows = std::move(next);
@@ -123,10 +125,15 @@ void pipeline::discard_unawaited() {
   }
 }
 
-void pipeline::check(int libpq_succeeded) const {
+void pipeline::check(int libpq_succeeded) {
   if (libpq_succeeded == 0) {
-    throw pqxx::broken_connection{PQerrorMessage(raw_)};
+    fail(PQerrorMessage(raw_));
   }
+}
+
+void pipeline::fail(const char *message) {
+  broken_ = true;
+  throw pqxx::broken_connection{message};
 }
 
 }  // namespace idem::detail

@@ -52,6 +52,7 @@ class pipeline {
 
   /// Whether the last batch was sent, and never awaited.
   [[nodiscard]] bool is_unawaited() const { return unawaited_ && !queuing_; }
+  [[nodiscard]] bool is_broken() const { return broken_; }
 
  private:
   struct results {
@@ -63,9 +64,11 @@ class pipeline {
   void end_batch();
   results read_batch();
   void discard_unawaited();
-  void check(int libpq_succeeded) const;
+  void check(int libpq_succeeded);
+  [[noreturn]] void fail(const char *message);
 
   PGconn *raw_;
+  bool broken_ = false;
   bool prepared_ = false;
   bool queuing_ = false;
   bool unawaited_ = false;

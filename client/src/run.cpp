@@ -30,7 +30,8 @@ void commit_own(pqxx::transaction_base &tx) {
   try {
     tx.exec("COMMIT");
   } catch (const pqxx::failure &failure) {
-    if (!tx.conn().is_open() || is_a<pqxx::statement_completion_unknown>(failure)) {
+    const std::string code = sqlstate(failure);
+    if (!tx.conn().is_open() || code.empty() || code == "40003") {
       throw pqxx::in_doubt_error{
           std::string{"the reply to COMMIT was lost; run the request again to settle it: "} +
           failure.what()};
@@ -62,6 +63,12 @@ reply attempt_on(connection &own, const request &asked, const request_work &work
   const no_reconnection guard{own};
   try {
     return claim_and_work(own, asked, work);
+  } catch (const pqxx::sql_error &failure) {
+    roll_back(own);
+    if (!own.is_open()) {
+      throw pqxx::broken_connection{failure.what()};
+    }
+    throw;
   } catch (...) {
     roll_back(own);
     throw;

@@ -90,6 +90,15 @@ session::~session() {
   }
 }
 
+bool session::is_lost() {
+  // After a failed write, libpq reports the loss only once it has read the server's last words and
+  // then the end of the stream.
+  for (int reads = 0; reads < 2 && is_open(); ++reads) {
+    PQconsumeInput(raw_);
+  }
+  return !is_open();
+}
+
 void session::begin(isolation level) {
   pipeline_.queue(begin_statement(level));
   pipeline_.send();

@@ -25,7 +25,8 @@ class session {
 
   /// For the work, between a begin and a commit.
   [[nodiscard]] connection &for_work() { return connection_; }
-  [[nodiscard]] bool is_open() const { return connection_.is_open(); }
+  /// After a failure: whether it took the connection with it.
+  [[nodiscard]] bool is_lost();
 
   void begin(isolation level);
   /// The result has no attempt, step or state. The transaction is left open only on an outcome that
@@ -40,6 +41,7 @@ class session {
  private:
   explicit session(owned_pgconn raw);
 
+  [[nodiscard]] bool is_open() const { return connection_.is_open() && !pipeline_.is_broken(); }
   void require_healthy_transaction() const;
   void send_commit();
 
