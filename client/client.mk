@@ -5,9 +5,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_BUILDS ?= build
 CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 
-# $(call cmake_build,DIRECTORY,TARGET) builds a target of DIRECTORY's project in CMAKE_BUILDS/DIRECTORY.
+# $(call cmake_build,DIRECTORY,TARGET,OPTIONS) builds a target of DIRECTORY's CMake project.
 define cmake_build
-@cmake -S $(root)/$(1) -B $(CMAKE_BUILDS)/$(1) -G '$(CMAKE_GENERATOR)' --log-level=WARNING $(CMAKE_FLAGS)
+@cmake -S $(root)/$(1) -B $(CMAKE_BUILDS)/$(1) -G '$(CMAKE_GENERATOR)' --log-level=WARNING $(3) $(CMAKE_FLAGS) >/dev/null
 @MAKEFLAGS= cmake --build $(CMAKE_BUILDS)/$(1) --parallel $(JOBS) --target $(2)
 endef
 

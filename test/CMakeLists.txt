@@ -8,11 +8,13 @@
 cmake_minimum_required(VERSION 3.20)
 project(idem_tests LANGUAGES CXX)
 
+option(IDEM_DEMO_ONLY "Configure only the demo, which needs no library but libpqxx" OFF)
+if(IDEM_DEMO_ONLY)
+  set(IDEM_CLI OFF)
+endif()
+
 include(../client/cmake/settings.cmake)
 add_subdirectory(../client client)
-find_package(GTest REQUIRED)
-find_package(PkgConfig REQUIRED)
-enable_testing()
 
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH repository)
 
@@ -42,9 +44,22 @@ target_include_directories(support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(support PUBLIC IDEM_SOURCE_DIR="${repository}")
 target_link_libraries(support PUBLIC idem::idem)
 
+add_program(demo demo/*.cpp demo/*.cmake support)
+target_compile_options(demo PRIVATE ${unoptimized})
+if(IDEM_DEMO_ONLY)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+find_package(PkgConfig REQUIRED)
+enable_testing()
+
+add_program(bench bench/*.cpp bench/*.cmake support)
+
 add_custom_target(tests)
 add_custom_target(examples)
-add_dependencies(tests examples)
+add_dependencies(tests examples demo)
+add_test(NAME demo COMMAND demo)
 
 # The project's own headers stay out of it, so that editing one does not rebuild every test.
 add_library(precompiled OBJECT EXCLUDE_FROM_ALL support/gtest/main.cpp)
@@ -56,12 +71,8 @@ target_precompile_headers(precompiled PRIVATE
 glob(folder_sources */*.cpp)
 list(TRANSFORM folder_sources REPLACE ".*/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders support)
+list(REMOVE_ITEM folders bench demo support)
 foreach(folder IN LISTS folders)
-  if(folder MATCHES "^(bench|demo)$")
-    add_program(${folder} ${folder}/*.cpp ${folder}/*.cmake support)
-    continue()
-  endif()
   add_program(test_${folder} ${folder}/*.cpp ${folder}/*.cmake precompiled)
   target_precompile_headers(test_${folder} REUSE_FROM precompiled)
   add_dependencies(tests test_${folder})

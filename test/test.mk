@@ -22,22 +22,22 @@ test-extension: all
 # Pick a folder of test/, or "examples", with SUITE=..., and its tests with FILTER='Run.*'.
 # IDEM_TEST_PGBOUNCER=1 runs them through PgBouncer.
 test-client: all
-	$(call cmake_build,test,$(if $(SUITE),$(patsubst test_examples,examples,test_$(SUITE)),tests))
+	$(call cmake_build,test,$(if $(SUITE),$(patsubst test_examples,examples,test_$(SUITE)),tests),-UIDEM_DEMO_ONLY)
 	GTEST_FILTER='$(or $(FILTER),*)' $(CLUSTER) with fsync=off max_connections=200 \
 		ctest --test-dir $(CMAKE_BUILDS)/test --parallel $(JOBS) --timeout 600 --no-tests=error \
 		$(if $(SUITE),--label-regex '^$(SUITE)$$' --verbose,--output-on-failure)
 
 demo:
-	@$(root)/test/scripts/deps extension client test
+	@$(root)/test/scripts/deps extension library
 	@$(SUBMAKE) --silent -j$(JOBS) all
-	$(call cmake_build,test,demo)
+	$(call cmake_build,test,demo,-DIDEM_DEMO_ONLY=ON)
 	@$(CLUSTER) with $(CMAKE_BUILDS)/test/demo
 
 # Pass options with BENCH=...; BENCH=--help lists them, and the rows.
 bench:
 	@$(root)/test/scripts/deps extension client test bench
 	@$(SUBMAKE) --silent -j$(JOBS) all
-	$(call cmake_build,test,bench)
+	$(call cmake_build,test,bench,-UIDEM_DEMO_ONLY)
 	@$(CLUSTER) with shared_buffers=1GB max_wal_size=4GB max_connections=200 $(CMAKE_BUILDS)/test/bench $(BENCH)
 
 # After installing the extension and the client, from source or from the packages.
