@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "../src/standby_wait.hpp"
 #include "errors.hpp"
 #include "text.hpp"
 
@@ -175,8 +176,6 @@ void database::connect() {
     if (PQstatus(connection_.get()) != CONNECTION_OK) {
       throw database_error{on_one_line(PQerrorMessage(connection_.get()))};
     }
-    PQsetNoticeProcessor(
-        connection_.get(), [](void *, const char *) {}, nullptr);
     const auto found = execute(
         "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'idem'", {});
     if (found.size() == 0) {
@@ -214,6 +213,13 @@ rows database::execute(const std::string &sql, std::initializer_list<sql_paramet
     formats.push_back(binary ? 1 : 0);
   }
   PGconn *connection = connection_.get();
+  standby_wait_cancelled_ = false;
+  PQsetNoticeReceiver(
+      connection,
+      [](void *cancelled, const PGresult *notice) {
+        *static_cast<bool *>(cancelled) |= detail::reports_cancelled_standby_wait(notice);
+      },
+      &standby_wait_cancelled_);
   PQsendQueryParams(connection, sql.c_str(), static_cast<int>(values.size()), nullptr,
                     values.data(), lengths.data(), formats.data(), 1);
   cancel_if_overdue();
@@ -225,6 +231,10 @@ rows database::execute(const std::string &sql, std::initializer_list<sql_paramet
   }
   rows result{last};
   if (PQresultStatus(last) == PGRES_TUPLES_OK && PQstatus(connection) == CONNECTION_OK) {
+    // Acting on it could deliver an event, or acknowledge a delivery, that a failover then loses.
+    if (standby_wait_cancelled_) {
+      throw database_error{detail::cancelled_standby_wait, "57014"};
+    }
     return result;
   }
   const auto sqlstate = error_field(last, PG_DIAG_SQLSTATE);

@@ -99,6 +99,7 @@ class database {
   std::optional<std::chrono::milliseconds> timeout_;
   std::unique_ptr<pg_conn, void (*)(pg_conn *)> connection_;
   std::string schema_;
+  bool standby_wait_cancelled_ = false;
 };
 
 /// Where a connection string leads, without its password. Throws usage_error if it is malformed.

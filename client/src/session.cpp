@@ -9,6 +9,7 @@
 #include "binary_format.hpp"
 #include "outcomes.hpp"
 #include "sql_errors.hpp"
+#include "standby_wait.hpp"
 #include "work_transaction.hpp"
 
 namespace idem::detail {
@@ -80,8 +81,14 @@ session::session(const std::string &connection_string)
       commit_statement, claim_statement, complete_statement});
 }
 
-session::session(owned_pgconn raw)
-    : raw_{raw.get()}, connection_{std::move(raw)}, pipeline_{raw_} {}
+session::session(owned_pgconn raw) : raw_{raw.get()}, connection_{std::move(raw)}, pipeline_{raw_} {
+  const auto receive = [](void *context, const PGresult *notice) {
+    auto &self = *static_cast<session *>(context);
+    self.standby_wait_cancelled_ |= reports_cancelled_standby_wait(notice);
+    self.pass_on_notice_(nullptr, notice);
+  };
+  pass_on_notice_ = PQsetNoticeReceiver(raw_, receive, this);
+}
 
 session::~session() {
   // Closing a socket with unread input resets it, which the server would log.
@@ -161,6 +168,7 @@ void session::require_healthy_transaction() const {
 }
 
 void session::send_commit() {
+  standby_wait_cancelled_ = false;
   pipeline_.queue(commit_statement);
   try {
     pipeline_.send();
@@ -168,6 +176,9 @@ void session::send_commit() {
     throw commit_unanswered{lost.what()};
   } catch (const pqxx::statement_completion_unknown &unknown) {
     throw commit_unanswered{unknown.what()};
+  }
+  if (standby_wait_cancelled_) {
+    throw commit_unanswered{cancelled_standby_wait};
   }
 }
 

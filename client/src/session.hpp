@@ -48,6 +48,9 @@ class session {
   PGconn *raw_;
   adopted_connection connection_;
   pipeline pipeline_;
+  /// libpq's own receiver, which calls libpqxx's handlers.
+  PQnoticeReceiver pass_on_notice_ = nullptr;
+  bool standby_wait_cancelled_ = false;
 };
 
 }  // namespace idem::detail
