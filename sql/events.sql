@@ -136,6 +136,13 @@ FROM (VALUES ('{pay.*}'::text[]), ('{pay?made}'), ('{*.m*e,!pay*}'), ('{!order.*
 SELECT payload FROM idem_outbox_fetch(max_events => 1, lease => '1 us');
 SELECT pg_temp.take() IS NOT NULL AS fetched, pg_temp.ack_all();
 
+-- A large fetch takes several leases, and a nack still finds the rest of its key.
+TRUNCATE fetched;
+SELECT count(idem_emit('t', n, (n % 200)::text)) FROM generate_series(1, 600) n;
+SELECT pg_temp.take(1000) IS NOT NULL AS fetched, idem_outbox_nack(pg_temp.receipt('150'), 'no', retry_after => '0'),
+       pg_temp.ack_all();
+SELECT pg_temp.take(), pg_temp.ack_all() FROM generate_series(1, 2);
+
 -- A fetch stops at its byte budget, but always returns one event.
 SELECT count(idem_emit('t', repeat(md5(i::text), 1000 * i), 'k')) FROM generate_series(1, 3) i;
 SELECT length(payload), idem_outbox_ack(ARRAY[receipt]) FROM idem_outbox_fetch(max_bytes => 100000);

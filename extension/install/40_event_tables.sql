@@ -24,7 +24,7 @@ CREATE TABLE idem.event_lease (
   attempts int[] NOT NULL
 ) USING heap;
 CREATE INDEX event_lease_topic_idx ON idem.event_lease (topic, taken_at);
-COMMENT ON TABLE idem.event_lease IS 'a row for the events that one fetch took from a topic''s queue';
+COMMENT ON TABLE idem.event_lease IS 'each row has some of the events that one fetch took from a topic''s queue';
 
 -- See src/store/parked_table.hpp.
 CREATE TABLE idem.parked_event (

@@ -8,13 +8,17 @@ CREATE VIEW idem.health WITH (security_barrier) AS
       FROM (
         SELECT created_at FROM idem.event
         UNION ALL
-        SELECT ready_at FROM idem.parked_events WHERE status IN ('pending', 'leased', 'retrying')
+        SELECT ready_at FROM idem.parked_event e
+        WHERE due_at IS NOT NULL AND ready_at <= clock_timestamp()
+          AND (schedule IS NULL OR (SELECT true FROM idem.event_schedule s WHERE s.id = e.schedule))
       ) AS waiting (since)
     ) AS totals (events, age),
     LATERAL (VALUES ('backlog', events, 'events'),
                     ('oldest_event_age', round(coalesce(age, 0), 3), 'seconds')) AS backlog
     UNION ALL
-    SELECT 'dead_events', count(*), 'events' FROM idem.parked_events WHERE status = 'dead'
+    SELECT 'dead_events', count(*), 'events' FROM idem.parked_event e
+    WHERE due_at IS NULL AND check_at IS NULL
+      AND (schedule IS NULL OR (SELECT true FROM idem.event_schedule s WHERE s.id = e.schedule))
     UNION ALL
     SELECT 'unsettled_events', count(*), 'events' FROM idem.parked_event
     WHERE check_at <= clock_timestamp()

@@ -66,6 +66,8 @@ TEST_F(OutboxCost, ParkedEventsAndThoseBehindThem) {
       "SELECT idem_outbox_nack(receipt, 'no', retry_after => '1 hour') "
       "FROM idem_outbox_fetch(NULL, 1000)");
   expect_cheap_fetches();
+  EXPECT_EQ(db.value("SELECT count(*), sum(held_back) FROM idem.events WHERE status = 'retrying'"),
+            "1000|29000");
 }
 
 TEST_F(OutboxCost, EventsOfAnOpenTransaction) {

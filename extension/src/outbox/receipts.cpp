@@ -44,7 +44,7 @@ int32 for_receipts(std::span<const int64> receipts, InLease in_lease, InParked i
   constexpr int64 kPlaceMask = store::kMaxLeasedEvents - 1;
   size_t good = 0;
   Array<int64> others;
-  store::LeaseTable leases;
+  store::LeaseTable leases{store::Access::write};
   for (auto receipt = receipts.begin(); receipt != receipts.end();) {
     const int64 id = *receipt & ~kPlaceMask;
     std::optional<Lease> lease = leases.lock(id);

@@ -6,7 +6,7 @@
 // drop before they return: from then on the uncommitted lease keeps the others off.
 #include "base/key_lock.hpp"
 #include "outbox/batch.hpp"
-#include "outbox/event_id.hpp"
+#include "outbox/new_leases.hpp"
 #include "outbox/topic_leases.hpp"
 #include "store/event_queue.hpp"
 #include "store/parked_table.hpp"
@@ -22,20 +22,11 @@ class QueueReader {
   void close();
 
  private:
-  void take(HeapTuple tuple, uint64 key_hash, int32 attempt, Batch &batch);
-  void write_lease(Duration duration);
-
   std::string_view topic_;
   Value topic_value_;
   store::EventQueue queue_{store::Access::read};
   store::ParkedTable parked_{store::Access::read};
-  store::LeaseTable lease_table_;
-
-  int64 lease_id_ = new_receipt_base();
-  Array<store::Loan> loans_;
-  Array<int64> seqs_;
-  Array<uint64> key_hashes_;
-  Array<int32> attempts_;
+  store::LeaseTable lease_table_{store::Access::write};
 };
 
 std::optional<TimestampTz> QueueReader::read(Batch *batch) {
@@ -45,13 +36,14 @@ std::optional<TimestampTz> QueueReader::read(Batch *batch) {
   };
   store::Pass pass = queue_.pass(topic_);
   pass.wake_keys(block_on);
+  NewLeases new_leases;
   std::optional<TimestampTz> waiting_since;
   while (const store::Sighted *row = pass.next()) {
     const store::Event event = queue_.read(row->tuple);
-    const std::string_view key = event.key.isnull ? "" : bytes_of(event.key.value);
-    const uint64 hash = event.key.isnull ? store::kNoKey : store::hash_key(key);
+    const uint64 hash = event.key_hash();
     if (leases.is_event_taken(event.seq, hash) ||
-        (hash != store::kNoKey && pass.shelve_if_blocked(key, hash, block_on))) {
+        (hash != store::kNoKey &&
+         pass.shelve_if_blocked(bytes_of(event.key.value), hash, block_on))) {
       continue;
     }
     if (batch == nullptr) {
@@ -59,34 +51,21 @@ std::optional<TimestampTz> QueueReader::read(Batch *batch) {
       break;
     }
     if (leases.try_lock(event.seq, hash) && batch->make_room(event)) {
-      take(row->tuple, hash, leases.take_over(event.seq, hash) + 1, *batch);
+      const int32 attempt = leases.take_over(event.seq, hash) + 1;
+      batch->add({queue_.read(heap_copytuple(row->tuple)), attempt,
+                  new_leases.add(event.seq, hash, attempt),
+                  HeapTupleHeaderGetXmin(row->tuple->t_data)});
     }
     if (batch->is_full) {
       break;
     }
   }
   pass.finish();
-  if (!seqs_.empty()) {
+  if (batch != nullptr) {
     leases.save();
-    write_lease(batch->lease);
+    new_leases.write(lease_table_, topic_value_, batch->lease);
   }
   return waiting_since;
-}
-
-void QueueReader::take(HeapTuple tuple, uint64 key_hash, int32 attempt, Batch &batch) {
-  const store::Event event = queue_.read(heap_copytuple(tuple));
-  batch.add({event, attempt, lease_id_ + static_cast<int64>(seqs_.size()),
-             HeapTupleHeaderGetXmin(tuple->t_data)});
-  loans_.add(store::Loan::outstanding);
-  seqs_.add(event.seq);
-  key_hashes_.add(key_hash);
-  attempts_.add(attempt);
-}
-
-void QueueReader::write_lease(Duration duration) {
-  const TimestampTz time = now();
-  lease_table_.insert({lease_id_, time, after(time, duration), topic_value_, loans_, seqs_,
-                       key_hashes_, attempts_});
 }
 
 void QueueReader::close() {

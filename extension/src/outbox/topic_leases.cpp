@@ -25,8 +25,7 @@ void TopicLeases::add(const store::Lease &lease, bool is_pending, TimestampTz ti
       if (key_hash != kNoKey) {
         keys_.set(key_hash, kTaken);
       }
-    } else if (!is_pending && lease.loans[place] != Loan::settled &&
-               lease.attempts_made(place) > 0) {
+    } else if (!is_pending && lease.remembers(place)) {
       hold(events_, lease.seqs[place], place);
       if (is_outstanding && key_hash != kNoKey) {
         hold(keys_, key_hash, place);

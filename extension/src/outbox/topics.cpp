@@ -120,7 +120,8 @@ IDEM_FUNCTION(idem_outbox_topics) {
   const TimestampTz time = now();
   const TopicFilter everything = TopicFilter::everything();
   for (const std::string_view topic : everything.topics()) {
-    int64 pending = queue.count(topic);
+    int64 pending = 0;
+    queue.for_each(topic, [&](HeapTuple /*event*/) { ++pending; });
     parked.for_each_of_topic(topic, [&](const store::ParkedEvent &event) {
       pending += event.due_at && event.ready_at <= time ? 1 : 0;
     });

@@ -6,6 +6,11 @@
 
 namespace idem::store {
 
+inline constexpr uint64 kNoKey = 0;
+
+// Never kNoKey, nor a transaction id. Two keys with one hash only take turns needlessly.
+uint64 hash_key(std::string_view key);
+
 struct Event {
   // Orders the events of a topic.
   int64 seq = 0;
@@ -15,12 +20,11 @@ struct Event {
   Value key = kNull;
   Body payload{};
   Value headers = kNull;
+
+  [[nodiscard]] uint64 key_hash() const {
+    return key.isnull ? kNoKey : hash_key(bytes_of(key.value));
+  }
 };
-
-inline constexpr uint64 kNoKey = 0;
-
-// Never kNoKey, nor a transaction id. Two keys with one hash only take turns needlessly.
-uint64 hash_key(std::string_view key);
 
 namespace event_row {
 

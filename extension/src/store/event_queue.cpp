@@ -3,7 +3,6 @@
 namespace idem::store {
 namespace {
 
-constexpr size_t kBySeq = 0;
 TableSpec event_spec{"event", event_row::kTypes, {"event_pkey"}};
 
 // Whether the topic may hold a seq that the shared counter does not know of: one from before a
@@ -47,16 +46,6 @@ void EventQueue::append(Event event) {
 
 Pass EventQueue::pass(std::string_view topic) const {
   return {table_, kBySeq, topic};
-}
-
-int64 EventQueue::count(std::string_view topic) const {
-  Scan scan{table_, kBySeq};
-  int64 events = 0;
-  for (scan.seek({text_is(1, text_value(topic))}); scan.next_visible() != nullptr;) {
-    ++events;
-  }
-  scan.end();
-  return events;
 }
 
 void EventQueue::add_topics(Array<std::string_view> &topics) const {

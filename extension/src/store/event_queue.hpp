@@ -17,7 +17,10 @@ class EventQueue {
 
   // These go by the active snapshot.
   [[nodiscard]] Pass pass(std::string_view topic) const;
-  [[nodiscard]] int64 count(std::string_view topic) const;
+  template <typename Use>
+  void for_each(std::string_view topic, Use use) const {
+    visit(table_, kBySeq, {text_is(1, text_value(topic))}, use);
+  }
   void add_topics(Array<std::string_view> &topics) const;
 
   // The event points into the tuple.
@@ -28,7 +31,7 @@ class EventQueue {
   template <typename Action>
   void remove(Value topic, std::span<const int64> seqs, Action before_removal) {
     begin_latest_snapshot();
-    Scan scan{table_, 0};
+    Scan scan{table_, kBySeq};
     for (size_t i = 0; i < seqs.size(); ++i) {
       if (HeapTuple tuple = move_to(scan, topic, seqs.subspan(i), i == 0)) {
         before_removal(tuple);
@@ -40,6 +43,8 @@ class EventQueue {
   }
 
  private:
+  static constexpr size_t kBySeq = 0;
+
   static HeapTuple move_to(Scan &scan, Value topic, std::span<const int64> seqs, bool is_first);
 
   Table table_;

@@ -49,7 +49,7 @@ Value loans_value(const Lease &lease) {
 
 bool is_worth_keeping(const Lease &lease) {
   for (size_t place = 0; place < lease.loans.size(); ++place) {
-    if (lease.loans[place] != Loan::settled && lease.attempts_made(place) > 0) {
+    if (lease.remembers(place)) {
       return true;
     }
   }
@@ -58,7 +58,7 @@ bool is_worth_keeping(const Lease &lease) {
 
 }  // namespace
 
-LeaseTable::LeaseTable() : table_{lease_spec, Access::write} {}
+LeaseTable::LeaseTable(Access access) : table_{lease_spec, access} {}
 
 Lease LeaseTable::read(HeapTuple tuple) const {
   lease_row::Row row;

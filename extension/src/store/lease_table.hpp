@@ -1,5 +1,5 @@
-// idem.event_lease: a row for the events that one fetch took from one topic's queue. Whoever
-// changes what becomes of those events locks that row first.
+// idem.event_lease: each row has some of the events that one fetch took from a topic's queue.
+// Whoever changes what becomes of those events locks that row first.
 #pragma once
 
 #include "store/pass.hpp"
@@ -41,11 +41,15 @@ struct Lease {
   [[nodiscard]] int32 attempts_made(size_t place) const {
     return attempts[place] - (loans[place] == Loan::returned ? 1 : 0);
   }
+  // Whether the event is still in the queue, with attempts that only this lease has a record of.
+  [[nodiscard]] bool remembers(size_t place) const {
+    return loans[place] != Loan::settled && attempts_made(place) > 0;
+  }
 };
 
 class LeaseTable {
  public:
-  LeaseTable();
+  explicit LeaseTable(Access access);
   void close() { table_.close(); }
 
   // Calls `use` with each lease that the active snapshot shows or may show later, and whether it is
@@ -57,6 +61,12 @@ class LeaseTable {
       use(read(heap_copytuple(row->tuple)), TransactionIdIsValid(row->pending_writer));
     }
     pass.finish();
+  }
+
+  template <typename Use>
+  void for_each_visible(std::string_view topic, Use use) const {
+    visit(table_, by_topic, {text_is(1, text_value(topic))},
+          [&](HeapTuple tuple) { use(read(tuple)); });
   }
 
   // Waits for the lease's writers.

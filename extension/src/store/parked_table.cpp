@@ -120,13 +120,11 @@ Block ParkedTable::block_on(Value topic, std::string_view key) {
 Array<ParkedEvent> ParkedTable::copies(Index index,
                                        std::initializer_list<ScanKeyData> conditions) const {
   Array<ParkedEvent> events;
-  Scan scan{table_, index};
-  for (scan.seek(conditions); HeapTuple tuple = scan.next_visible();) {
+  visit(table_, index, conditions, [&](HeapTuple tuple) {
     if (!read(tuple).is_prepared()) {
       events.add(read(heap_copytuple(tuple)));
     }
-  }
-  scan.end();
+  });
   return events;
 }
 
@@ -174,7 +172,7 @@ void ParkedTable::update(const ParkedEvent &event) {
 }
 
 void ParkedTable::remove(const ParkedEvent &event) {
-  const uint64 hash = event.key.isnull ? kNoKey : hash_key(bytes_of(event.key.value));
+  const uint64 hash = event.key_hash();
   table_.remove(event.row);
   if (hash != kNoKey) {
     note_key_freed(hash);

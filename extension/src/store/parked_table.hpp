@@ -72,11 +72,7 @@ class ParkedTable {
 
   template <typename Use>
   void for_each(Index index, std::initializer_list<ScanKeyData> conditions, Use use) const {
-    Scan scan{table_, index};
-    for (scan.seek(conditions); HeapTuple tuple = scan.next_visible();) {
-      use(read(tuple));
-    }
-    scan.end();
+    visit(table_, index, conditions, [&](HeapTuple tuple) { use(read(tuple)); });
   }
   [[nodiscard]] Array<ParkedEvent> copies(Index index,
                                           std::initializer_list<ScanKeyData> conditions) const;

@@ -88,6 +88,17 @@ class Scan {
   Sighted sighted_{};
 };
 
+// Calls `use` with each matching row that the active snapshot shows.
+template <typename Use>
+void visit(const Table &table, size_t index, std::initializer_list<ScanKeyData> conditions,
+           Use use) {
+  Scan scan{table, index};
+  for (scan.seek(conditions); HeapTuple tuple = scan.next_visible();) {
+    use(tuple);
+  }
+  scan.end();
+}
+
 // Waits for the row's writers and returns a copy of it, locked, or null if there is none.
 HeapTuple lock_latest(Table &table, size_t index, const ScanKeyData &match);
 
