@@ -1,4 +1,4 @@
-// The server's binary formats of jsonb and interval. Those of text and bytea are the bytes alone.
+// The server's binary formats. Those of text and bytea are the bytes alone.
 #pragma once
 
 #include <array>
@@ -11,6 +11,35 @@
 #include "idem/types.hpp"
 
 namespace idem::detail {
+
+/// A value in binary format, or NULL.
+using binary_value = std::optional<std::string_view>;
+
+/// Takes a big-endian integer off the front of `bytes`.
+template <class Integer>
+Integer take_integer(std::string_view &bytes) {
+  std::uint64_t total = 0;
+  for (const char byte : bytes.substr(0, sizeof(Integer))) {
+    total = total << 8 | static_cast<unsigned char>(byte);
+  }
+  bytes = bytes.substr(sizeof(Integer));
+  return static_cast<Integer>(total);
+}
+
+/// The first fields of a composite value: their count, then for each its type, size and bytes.
+template <std::size_t Count>
+std::array<binary_value, Count> decode_record(std::string_view bytes) {
+  take_integer<std::int32_t>(bytes);
+  std::array<binary_value, Count> fields;
+  for (binary_value &field : fields) {
+    take_integer<std::uint32_t>(bytes);
+    if (const auto size = take_integer<std::int32_t>(bytes); size >= 0) {
+      field = bytes.substr(0, size);
+      bytes = bytes.substr(size);
+    }
+  }
+  return fields;
+}
 
 /// A version byte, then the text.
 inline std::optional<std::string> encode_jsonb(const std::optional<std::string> &json) {
@@ -37,17 +66,12 @@ class encoded_interval {
   std::array<char, 16> bytes_{};
 };
 
-inline duration decode_interval(std::string_view value) {
-  const auto number = [value](std::size_t start, std::size_t size) {
-    std::uint64_t total = 0;
-    for (const char byte : value.substr(start, size)) {
-      total = total << 8 | static_cast<unsigned char>(byte);
-    }
-    return total;
-  };
-  const std::chrono::days days{static_cast<std::int32_t>(number(8, 4)) +
-                               std::int64_t{30} * static_cast<std::int32_t>(number(12, 4))};
-  return duration{static_cast<std::int64_t>(number(0, 8))} + days;
+inline duration decode_interval(std::string_view bytes) {
+  const duration time{take_integer<std::int64_t>(bytes)};
+  const std::chrono::days days{take_integer<std::int32_t>(bytes)};
+  const std::chrono::days months_as_days =
+      std::chrono::days{30} * take_integer<std::int32_t>(bytes);
+  return time + days + months_as_days;
 }
 
 }  // namespace idem::detail

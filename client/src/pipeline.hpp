@@ -5,10 +5,9 @@
 
 #include <initializer_list>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string_view>
 
+#include "binary_format.hpp"
 #include "idem/types.hpp"
 
 namespace idem::detail {
@@ -17,9 +16,6 @@ struct statement {
   const char *name;
   const char *sql;
 };
-
-/// A parameter in the server's binary format.
-using binary_value = std::optional<std::string_view>;
 
 struct clear_result {
   void operator()(PGresult *result) const { PQclear(result); }

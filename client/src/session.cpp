@@ -1,7 +1,6 @@
 #include "session.hpp"
 
 #include <array>
-#include <cstdint>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -16,9 +15,8 @@ namespace idem::detail {
 namespace {
 
 constexpr statement commit_statement{"idem COMMIT", "COMMIT"};
-constexpr statement claim_statement{"idem claim",
-                                    "SELECT outcome, response, response_bytes, meta, retry_after"
-                                    " FROM idem_claim($1, $2, $3, $4, $5, $6)"};
+// One composite column costs the server less than a function scan and a column for each field.
+constexpr statement claim_statement{"idem claim", "SELECT idem_claim($1, $2, $3, $4, $5, $6)"};
 constexpr statement complete_statement{"idem complete",
                                        "SELECT idem_complete($1, $2, $3::bytea, $4)"};
 
@@ -52,20 +50,16 @@ owned_pgconn open_connection(const std::string &connection_string) {
 }
 
 claim_result read_claim(const PGresult *rows) {
-  const auto column = [rows](int number) -> binary_value {
-    if (PQgetisnull(rows, 0, number) != 0) {
-      return std::nullopt;
-    }
-    return std::string_view(PQgetvalue(rows, 0, number), PQgetlength(rows, 0, number));
-  };
-  claim_result claim{.outcome = parse_claim_outcome(column(0).value_or(""))};
-  if (const binary_value body = column(1) ? column(1) : column(2)) {
+  const auto [outcome, text, data, meta, attempt, step, state, retry_after] =
+      decode_record<8>({PQgetvalue(rows, 0, 0), static_cast<std::size_t>(PQgetlength(rows, 0, 0))});
+  claim_result claim{.outcome = parse_claim_outcome(outcome.value_or(""))};
+  if (const binary_value body = text ? text : data) {
     claim.body = *body;
   }
-  if (const binary_value meta = column(3)) {
+  if (meta) {
     claim.meta = decode_jsonb(*meta);
   }
-  if (const binary_value retry_after = column(4)) {
+  if (retry_after) {
     claim.retry_after = decode_interval(*retry_after);
   }
   return claim;
