@@ -77,6 +77,8 @@ class adopted_connection : private adoption_policy, public pqxx::connection_base
   adopted_connection(const adopted_connection &) = delete;
   adopted_connection &operator=(const adopted_connection &) = delete;
   ~adopted_connection() noexcept override { close(); }
+
+  [[nodiscard]] connection &get() { return *this; }
 };
 
 /// A libpqxx transaction that sends no BEGIN, COMMIT or ROLLBACK: commit() only calls `on_commit`.
@@ -123,10 +125,15 @@ struct no_reconnection {
 };
 
 /// A libpqxx connection around a PGconn, which stays valid until this is closed.
-class adopted_connection : public pqxx::connection {
+class adopted_connection {
  public:
   explicit adopted_connection(owned_pgconn raw)
-      : pqxx::connection{seize_raw_connection(raw.release())} {}
+      : adopted_{connection::seize_raw_connection(raw.release())} {}
+
+  [[nodiscard]] connection &get() { return adopted_; }
+
+ private:
+  connection adopted_;
 };
 
 /// A libpqxx transaction that sends no BEGIN, COMMIT or ROLLBACK: commit() only calls `on_commit`.

@@ -24,7 +24,7 @@ class session {
   ~session();
 
   /// For the work, between a begin and a commit.
-  [[nodiscard]] connection &for_work() { return connection_; }
+  [[nodiscard]] connection &for_work() { return connection_.get(); }
   /// After a failure: whether it took the connection with it.
   [[nodiscard]] bool is_lost();
 
@@ -41,7 +41,7 @@ class session {
  private:
   explicit session(owned_pgconn raw);
 
-  [[nodiscard]] bool is_open() const { return connection_.is_open() && !pipeline_.is_broken(); }
+  [[nodiscard]] bool is_open() { return for_work().is_open() && !pipeline_.is_broken(); }
   void require_healthy_transaction() const;
   void send_commit();
 

@@ -46,7 +46,6 @@ constexpr std::array error_kinds{
     kind_of<pqxx::insufficient_privilege>("42501"),
     kind_of<pqxx::undefined_function>("42883"),
     kind_of<pqxx::disk_full>("53100"),
-    kind_of<pqxx::out_of_memory>("53200"),
     kind_of<pqxx::insufficient_resources>("53"),
     kind_of<pqxx::plpgsql_raise>("P0001"),
     kind_of<pqxx::plpgsql_error>("P0"),

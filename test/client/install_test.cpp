@@ -18,22 +18,25 @@ class Installed : public testing::Test {
                "--component", "library", "--prefix", "/opt/idem"});
   }
 
-  void expect_working(const std::filesystem::path &program) {
+  /// Runs a script with the compiler in its environment, and the source as $1.
+  void build(const std::string &script) {
+    output_of({"env", "--chdir=" + stage.string(), "CXX=" IDEM_COMPILER,
+               "CXXFLAGS=" IDEM_COMPILER_FLAGS, "LDFLAGS=" IDEM_LINKER_FLAGS,
+               "PKG_CONFIG_PATH=" IDEM_LIBPQXX_PKG_CONFIG_PATH, "sh", "-ec", script, "sh",
+               IDEM_SOURCE_DIR "/client/examples/payment.cpp"});
+  }
+
+  static void expect_working(const std::filesystem::path &program) {
     EXPECT_THAT(output_of({IDEM_SOURCE_DIR "/test/scripts/in-new-database", program}),
                 testing::HasSubstr(R"(repeat: {"charge": 1})"));
   }
 
   const std::filesystem::path stage = idem::test::scratch_path("stage");
-  const std::filesystem::path prefix = stage / "opt/idem";
-  const std::string source = IDEM_SOURCE_DIR "/client/examples/payment.cpp";
 };
 
 TEST_F(Installed, BuildsAProgramWithPkgConfig) {
-  output_of({"sh", "-ec", R"(
-    export PKG_CONFIG_PATH="$1${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
-    "$2" -std=c++20 "$3" -o "$4" $(pkg-config --cflags --libs idem))",
-             "sh", prefix / IDEM_INSTALL_LIBDIR / "pkgconfig", IDEM_COMPILER, source,
-             stage / "payment"});
+  build("PKG_CONFIG_PATH=opt/idem/" IDEM_INSTALL_LIBDIR R"(/pkgconfig:$PKG_CONFIG_PATH
+    "$CXX" $CXXFLAGS $LDFLAGS -std=c++20 "$1" -o payment $(pkg-config --cflags --libs idem))");
   expect_working(stage / "payment");
 }
 
@@ -44,9 +47,8 @@ TEST_F(Installed, BuildsAProgramWithCMake) {
     find_package(idem 0.1 REQUIRED)
     add_executable(payment ${source})
     target_link_libraries(payment PRIVATE idem::idem))";
-  output_of({IDEM_CMAKE, "-S", stage, "-B", stage / "build", "-Dsource=" + source,
-             "-DCMAKE_PREFIX_PATH=" + prefix.string(), "-DCMAKE_CXX_COMPILER=" IDEM_COMPILER});
-  output_of({IDEM_CMAKE, "--build", stage / "build"});
+  build(IDEM_CMAKE R"( -B build -Dsource="$1" -DCMAKE_PREFIX_PATH="$PWD/opt/idem")");
+  build(IDEM_CMAKE " --build build");
   expect_working(stage / "build/payment");
 }
 
