@@ -74,7 +74,9 @@ TEST(OutboxDelivery, SurvivesACrashAndMoves) {
       {"psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", dump, restored.direct().conninfo()});
   expect_backlog_then_new_events(restored);
 
-  database subscriber;
+  const cluster new_home{
+      {"wal_retrieve_retry_interval=10ms", "max_sync_workers_per_subscription=3"}};
+  database subscriber{new_home};
   db.exec("CREATE PUBLICATION everything FOR ALL TABLES");
   subscriber.exec("CREATE SUBSCRIPTION moving CONNECTION $$" + db.direct().conninfo() +
                   "$$ PUBLICATION everything");
