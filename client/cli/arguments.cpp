@@ -104,8 +104,8 @@ std::optional<arguments> parse_arguments(int argc, const char *const *argv) {
                    given.events);
   auto &retry = add_command(events, command::retry_events, "retry", "Deliver dead events again");
   retry.add_option("id", given.ids, "The events' ids")->type_name("");
-  retry.add_option("--topic", given.events.topic, "All the dead events of this topic")
-      ->type_name("TOPIC");
+  retry.add_option("--topic", given.events.topic, "All the dead events of these topics")
+      ->type_name("GLOB");
   retry.add_flag("--force", given.force,
                  "Even past 7 days, when a consumer may no longer know a repeat");
   retry.footer("Exits with 1 if an id or the topic has no dead event.");

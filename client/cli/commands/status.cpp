@@ -15,7 +15,8 @@ constexpr std::size_t most_listed = 10;
 
 enum health_column { figure_name, figure_value, figure_unit };
 
-std::vector<std::string> find_problems(const rows &health, std::chrono::duration<double> max_age) {
+std::vector<std::string> find_problems(database &db, const rows &health,
+                                       std::chrono::duration<double> max_age) {
   std::map<std::string_view, double> figures;
   for (int row = 0; row < health.size(); ++row) {
     figures[health.text(row, figure_name)] =
@@ -27,6 +28,16 @@ std::vector<std::string> find_problems(const rows &health, std::chrono::duration
   }
   if (const auto age = figures["oldest_event_age"]; age > max_age.count()) {
     problems.push_back("an event has waited " + readable_seconds(age));
+  }
+  if (figures["unsettled_events"] > 0) {
+    const auto old = db.run(
+        "SELECT count(*) FROM idem.events WHERE status = 'prepared' AND extract(epoch FROM age) > "
+        "$1",
+        {std::to_string(max_age.count())});
+    if (old.number(0, 0) > 0) {
+      problems.push_back(counted(old.number(0, 0), "half message") +
+                         " unsettled: see that a relay has the origin");
+    }
   }
   if (const auto abandoned = std::llround(figures["abandoned_requests"]); abandoned > 0) {
     problems.push_back(counted(abandoned, "abandoned request"));
@@ -103,7 +114,7 @@ void print_status_json(database &db, const rows &health, const std::vector<std::
 
 exit_code show_status(database &db, std::chrono::milliseconds max_age, bool json) {
   const auto health = db.run("SELECT figure, value::text, unit FROM idem.health");
-  const auto problems = find_problems(health, max_age);
+  const auto problems = find_problems(db, health, max_age);
   if (json) {
     print_status_json(db, health, problems);
   } else {

@@ -7,7 +7,7 @@ namespace idem::cli {
 
 batch::batch(rows fetched)
     : storage{std::move(fetched)}, deliveries(storage.size()), unfinished{deliveries.size()} {
-  enum column { id, topic, key, payload, payload_bytes, headers, attempt, receipt };
+  enum column { id, topic, key, payload, payload_bytes, headers, header_texts, attempt, receipt };
   std::map<std::pair<std::string_view, std::string_view>, delivery *> last_of_key;
   for (int row = 0; row < storage.size(); ++row) {
     delivery &next = deliveries[row];
@@ -18,6 +18,7 @@ batch::batch(rows fetched)
     next.binary = storage.field(row, payload_bytes).has_value();
     next.payload = storage.text(row, next.binary ? payload_bytes : payload);
     next.headers = storage.field(row, headers);
+    next.header_texts = storage.field(row, header_texts);
     next.attempt = storage.number(row, attempt);
     next.receipt = storage.number(row, receipt);
     if (!next.key) {

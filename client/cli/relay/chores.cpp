@@ -18,8 +18,7 @@ class half_message_settler {
                        chore_figures &figures)
       : name_{origin},
         outbox_{config.database},
-        // Resolving waits for a transaction that is still open, which must not hold up the rest.
-        origin_{config.origins.at(origin), 250ms},
+        origin_{config.origins.at(origin), 30s},
         figures_{figures} {}
 
   void settle_all(const std::stop_token &stop) {
@@ -41,9 +40,13 @@ class half_message_settler {
 
  private:
   void settle(const std::string &id) {
-    constexpr std::string_view query_canceled = "57014";
+    constexpr std::string_view lock_not_available = "55P03";
     try {
-      if (origin_.run("SELECT @idem@.idem_event_resolve($1)", {id}).text(0, 0) == "committed") {
+      // Resolving waits for a transaction that is still open, which must not hold up the rest.
+      const auto answer = origin_.run(
+          "SELECT @idem@.idem_event_resolve($1) FROM set_config('lock_timeout', '50ms', true)",
+          {id});
+      if (answer.text(0, 0) == "committed") {
         outbox_.run("SELECT @idem@.idem_event_confirm($1)", {id});
         ++figures_.confirmed;
       } else {
@@ -54,7 +57,7 @@ class half_message_settler {
       if (error.is_outage()) {
         throw;
       }
-      if (error.sqlstate != query_canceled) {
+      if (error.sqlstate != lock_not_available) {
         log_.warn(fmt::format("origin {}: could not settle half message {}: {}", name_, id,
                               error.with_hint()));
       }

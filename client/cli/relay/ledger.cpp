@@ -5,6 +5,9 @@ namespace idem::cli {
 bool ledger::has_room() const {
   constexpr std::size_t memory_budget = 16 << 20;
   constexpr std::size_t unsettled_batches = 4;
+  if (!delivering_) {
+    return false;
+  }
   if (courier_.probe_at) {
     return held_.empty();
   }
@@ -43,6 +46,10 @@ void ledger::add(std::unique_ptr<batch> fetched) {
     for (const auto &next : fetched->deliveries) {
       held_.insert(next.receipt);
     }
+    if (!delivering_) {
+      give_back_held();
+      return;
+    }
     memory_ += fetched->memory();
     inbox_.push_back(std::move(fetched));
   }
@@ -52,6 +59,7 @@ void ledger::add(std::unique_ptr<batch> fetched) {
 void ledger::end_fetching() {
   const std::scoped_lock lock{mutex_};
   fetching_ = false;
+  results_ready_.notify_one();
   bell_.ring();
 }
 
@@ -98,10 +106,10 @@ void ledger::end_delivering() {
 
 bool ledger::collect(settlement &into, relay_clock::time_point deadline) {
   std::unique_lock lock{mutex_};
-  results_ready_.wait_until(lock, deadline, [this] { return results_.size() > 0 || !delivering_; });
+  results_ready_.wait_until(lock, deadline, [this] { return results_.size() > 0 || has_ended(); });
   into.take_from(results_);
   offer_room();
-  return delivering_;
+  return !has_ended();
 }
 
 std::vector<std::int64_t> ledger::held() const {
@@ -116,8 +124,13 @@ bool ledger::is_stuck() const {
 
 void ledger::abandon() {
   const std::scoped_lock lock{mutex_};
-  results_.unsent.insert(results_.unsent.end(), held_.begin(), held_.end());
   delivering_ = false;
+  give_back_held();
+}
+
+void ledger::give_back_held() {
+  results_.unsent.insert(results_.unsent.end(), held_.begin(), held_.end());
+  held_.clear();
   results_ready_.notify_one();
 }
 

@@ -72,6 +72,8 @@ class ledger {
  private:
   [[nodiscard]] bool has_room() const;
   void offer_room();
+  void give_back_held();
+  [[nodiscard]] bool has_ended() const { return !fetching_ && !delivering_; }
   [[nodiscard]] bool is_overdue() const;
 
   const route_config &route_;

@@ -5,6 +5,10 @@
 namespace idem::cli {
 namespace {
 
+// A lease or an ack that a crash loses only repeats a delivery, so neither waits for the disk.
+constexpr std::string_view commit_without_waiting =
+    "(SELECT set_config('synchronous_commit', 'off', true) IS NULL)";
+
 template <typename Element>
 void move_onto(std::vector<Element> &to, std::vector<Element> &from) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
@@ -34,18 +38,21 @@ outbox::outbox(const std::string &target, const route_config &route)
 }
 
 rows outbox::fetch(std::size_t max_events) {
-  return database_.run(
-      "SELECT id, topic, key, payload, payload_bytes, headers::text, attempt, receipt "
-      "FROM @idem@.idem_outbox_fetch($1, $2, $3, '1 s')",
-      {topics_, std::to_string(max_events), lease_});
+  // The last column is computed after the fetch, which has by then seen its events safely on disk.
+  return database_.run(fmt::format(R"(
+      SELECT id, topic, key, payload, payload_bytes, headers::text,
+             CASE WHEN headers IS NOT NULL THEN
+               (SELECT json_object_agg(h.key, h.value)::text FROM jsonb_each_text(headers) h) END,
+             attempt, receipt, {}
+      FROM @idem@.idem_outbox_fetch($1, $2, $3, wait => '1 s', max_bytes => 4194304))",
+                                   commit_without_waiting),
+                       {topics_, std::to_string(max_events), lease_});
 }
 
 void outbox::settle(settlement &results) {
   if (!results.delivered.empty()) {
-    // Not waiting for the disk is safe: an ack that a crash loses only repeats a delivery.
-    database_.run(
-        "SELECT @idem@.idem_outbox_ack($1), set_config('synchronous_commit', 'off', true)",
-        {sql_array{results.delivered}});
+    database_.run(fmt::format("SELECT @idem@.idem_outbox_ack($1), {}", commit_without_waiting),
+                  {sql_array{results.delivered}});
     results.delivered.clear();
   }
   if (!results.failed.empty()) {

@@ -5,15 +5,32 @@
 #include "text.hpp"
 
 namespace idem::cli {
+namespace {
+
+/// Reads only the start of a large text: the parser can take three times its size in memory.
+bool is_json(std::string_view text) {
+  constexpr std::size_t most_read = 64 << 10;
+  if (text.size() <= most_read) {
+    return nlohmann::json::accept(text);
+  }
+  try {
+    return !nlohmann::json::parse(text.substr(0, most_read)).is_discarded();
+  } catch (const nlohmann::json::parse_error &error) {
+    return error.byte > most_read;
+  } catch (const nlohmann::json::out_of_range &) {
+    return true;  // a number too large for a double
+  }
+}
+
+}  // namespace
 
 event_headers::event_headers(const event &source) {
-  if (!source.headers) {
+  if (!source.header_texts) {
     return;
   }
-  const auto object = nlohmann::json::parse(*source.headers);
+  const auto object = nlohmann::json::parse(*source.header_texts);
   for (const auto &member : object.items()) {
-    auto value = member.value().is_string() ? member.value().get<std::string>()  //
-                                            : member.value().dump();
+    auto value = member.value().is_null() ? "null" : member.value().get<std::string>();
     const auto name = lower_case(member.key());
     if (name == "content-type") {
       declared_type = std::move(value);
@@ -30,7 +47,7 @@ std::string event_headers::content_type(const event &source) const {
   if (source.binary) {
     return "application/octet-stream";
   }
-  return nlohmann::json::accept(source.payload) ? "application/json" : "text/plain; charset=utf-8";
+  return is_json(source.payload) ? "application/json" : "text/plain; charset=utf-8";
 }
 
 }  // namespace idem::cli

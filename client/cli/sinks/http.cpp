@@ -20,6 +20,9 @@
 namespace idem::cli {
 namespace {
 
+// Past any server's limit, and short of the one at which curl fails as if it had no connection.
+constexpr std::size_t largest_headers = 256 << 10;
+
 struct http_options {
   std::string address;
   webhook_signer signer;
@@ -187,6 +190,10 @@ class http_sink final : public sink {
 
   void send(std::span<const event *const> events) override {
     for (const event *next : events) {
+      if (next->headers.value_or("").size() > largest_headers) {
+        results_.report(*next, {outcome::permanent, "the headers are too large for HTTP"});
+        continue;
+      }
       if (idle_.empty()) {
         idle_.push_back(&transfers_.emplace_back(options_));
       }

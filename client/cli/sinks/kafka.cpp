@@ -35,7 +35,8 @@ kafka_conf make_conf(const kafka_properties &properties, Refuse refuse) {
 
 class kafka_sink final : public sink {
  public:
-  kafka_sink(const kafka_properties &properties, std::string topic, reporter &results)
+  kafka_sink(const kafka_properties &properties, std::string topic,
+             std::chrono::milliseconds timeout, reporter &results)
       : topic_{std::move(topic)}, results_{results} {
     auto conf = make_conf(properties, [](const std::string &, const char *cause) {
       throw std::runtime_error{cause};
@@ -49,6 +50,7 @@ class kafka_sink final : public sink {
     std::ignore = conf.release();  // the producer has taken it
     queue_.reset(rd_kafka_queue_get_main(producer_.get()));
     rd_kafka_queue_io_event_enable(queue_.get(), queue_bell_.write_end(), "!", 1);
+    reach_a_broker(std::min<std::chrono::milliseconds>(timeout, std::chrono::seconds{10}));
   }
 
   ~kafka_sink() override {
@@ -69,6 +71,21 @@ class kafka_sink final : public sink {
   }
 
  private:
+  void reach_a_broker(std::chrono::milliseconds timeout) {
+    const rd_kafka_metadata_t *metadata = nullptr;
+    if (rd_kafka_metadata(producer_.get(), /*all_topics=*/0, nullptr, &metadata,
+                          static_cast<int>(timeout.count())) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      read_queue();
+      throw_no_connection();
+    }
+    rd_kafka_metadata_destroy(metadata);
+  }
+
+  [[noreturn]] void throw_no_connection() const {
+    throw std::runtime_error{"no connection to Kafka: " +
+                             (last_trouble_.empty() ? "timed out" : last_trouble_)};
+  }
+
   // A broker refuses a whole batch for one bad record, so each record of such a batch is a
   // suspect, and is tried again with nothing beside it.
   void produce_what_may_go() {
@@ -163,7 +180,9 @@ class kafka_sink final : public sink {
     if (blames_record(error)) {
       failure.kind = is_oversize(error) ? outcome::permanent : outcome::rejected;
     } else if (error == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT) {
-      failure.kind = all_brokers_down_ ? outcome::unreachable : outcome::deferred;
+      if (all_brokers_down_) {
+        throw_no_connection();
+      }
       failure.error += last_trouble_.empty() ? "" : "; " + last_trouble_;
     }
     results_.report(subject, std::move(failure));
@@ -245,7 +264,7 @@ destination plan_kafka(const std::string &address, settings &route,
       {"enable.idempotence", "true"},
       {"acks", "all"},
       {"partitioner", "murmur2_random"},  // as the Java client
-      {"linger.ms", "0"},
+      {"linger.ms", "1"},  // at 0, a backlog goes out in requests of a few records each
       {"message.timeout.ms", std::to_string(timeout.count())},
       {"message.max.bytes", "50000000"},  // above any event: the broker's limit is what counts
       {"socket.keepalive.enable", "true"},
@@ -269,8 +288,8 @@ destination plan_kafka(const std::string &address, settings &route,
   apply_user_properties(properties, route);
   return {.description = first.scheme + "://" + join(brokers, ","),
           .connect =
-              [properties, topic = first.path](reporter &results) {
-                return std::make_unique<kafka_sink>(properties, topic, results);
+              [properties, topic = first.path, timeout](reporter &results) {
+                return std::make_unique<kafka_sink>(properties, topic, timeout, results);
               },
           .batch_size = 1000,
           .concurrency = route.count("concurrency", 4000, most_concurrency)};

@@ -23,6 +23,8 @@ struct event {
   std::string_view payload;
   bool binary = false;
   std::optional<std::string_view> headers;  // a JSON object
+  /// The same with every value as a string, so that no parser rounds a number or overflows on it.
+  std::optional<std::string_view> header_texts;
   std::int64_t attempt = 0;
   std::int64_t receipt = 0;
 };

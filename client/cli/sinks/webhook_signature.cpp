@@ -1,10 +1,10 @@
 #include "sinks/webhook_signature.hpp"
 
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "errors.hpp"
 #include "text.hpp"
@@ -35,6 +35,27 @@ std::vector<unsigned char> decode_secret(std::string_view secret) {
   return key;
 }
 
+/// Of the parts as one message, which is never put together: the body may be large.
+std::array<unsigned char, 32> hmac_sha256(const std::vector<unsigned char> &key,
+                                          std::initializer_list<std::string_view> parts) {
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> secret{
+      EVP_PKEY_new_raw_private_key(EVP_PKEY_HMAC, nullptr, key.data(), key.size()), EVP_PKEY_free};
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context{EVP_MD_CTX_new(),
+                                                                        EVP_MD_CTX_free};
+  const auto add = [&](std::string_view part) {
+    return EVP_DigestSignUpdate(context.get(), part.data(), part.size()) == 1;
+  };
+  std::array<unsigned char, 32> digest{};
+  std::size_t size = digest.size();
+  if (!secret || !context ||
+      EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, secret.get()) != 1 ||
+      !std::all_of(parts.begin(), parts.end(), add) ||
+      EVP_DigestSignFinal(context.get(), digest.data(), &size) != 1) {
+    throw std::runtime_error{"OpenSSL could not compute HMAC-SHA256"};
+  }
+  return digest;
+}
+
 }  // namespace
 
 webhook_signer::webhook_signer(const std::vector<std::string> &secrets) {
@@ -47,12 +68,7 @@ std::string webhook_signer::sign(std::string_view id, std::string_view timestamp
                                  std::string_view body) const {
   std::vector<std::string> signatures;
   for (const auto &key : keys_) {
-    const auto content = std::string{id}.append(".").append(timestamp).append(".").append(body);
-    std::array<unsigned char, 32> digest{};
-    if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), as_bytes(content),
-             content.size(), digest.data(), nullptr) == nullptr) {
-      throw std::runtime_error{"OpenSSL could not compute HMAC-SHA256"};
-    }
+    const auto digest = hmac_sha256(key, {id, ".", timestamp, ".", body});
     std::array<unsigned char, 45> base64{};
     const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
     signatures.push_back("v1," + std::string{base64.begin(), base64.begin() + size});
