@@ -4,8 +4,11 @@
 #include <functional>
 #include <idem/idem.hpp>
 #include <iostream>
+#include <set>
 #include <string>
 
+#include "relay/peers/relay_process.hpp"
+#include "relay/peers/webhook.hpp"
 #include "support/support.hpp"
 
 namespace {
@@ -44,7 +47,10 @@ void pay_with_idem(idem::client &db, const payment &asked) {
                               .request = R"({"cents": )" + std::to_string(asked.cents) + "}",
                               .wait = std::chrono::seconds{30}};
   try {
-    db.run(request, [&](pqxx::transaction_base &tx) { return charge(tx, asked); });
+    db.run(request, [&](pqxx::transaction_base &tx) {
+      idem::emit(tx, "payment.created", R"({"order": )" + std::to_string(asked.order) + "}");
+      return charge(tx, asked);
+    });
   } catch (const idem::mismatch &) {
     // Refused: the key was used for another amount.
   }
@@ -86,6 +92,21 @@ void run_and_count(idem::test::database &db, const std::string &role, const std:
           {label});
 }
 
+/// Prints what the webhook has had, and says whether that is one event for each payment.
+bool count_events(idem::test::database &db, const idem::test::webhook &receiver) {
+  db.wait_for("SELECT count(*) = 0 FROM idem.events");
+  std::set<std::string> events;
+  std::set<std::string> payments;
+  for (const auto &request : receiver.accepted()) {
+    events.insert(request.id);
+    payments.insert(request.payload);
+  }
+  std::cout << "With pg_idem each charge also emitted an event. `idem relay` delivered "
+            << events.size() << " events\nto a webhook, for " << payments.size()
+            << " different payments.\n";
+  return events.size() == payment_count && payments.size() == payment_count;
+}
+
 }  // namespace
 
 int main() try {
@@ -110,13 +131,18 @@ int main() try {
             << "One key in " << reuse_one_key_in << " is then reused for another amount.\n\n"
             << std::flush;
   run_and_count(db, role, "without pg_idem", pay_without_idem);
+  const idem::test::webhook receiver;
+  const idem::test::relay_process relay{db.direct().as(db.make_role("relay")),
+                                        idem::test::route_to(receiver.url())};
   run_and_count(db, role, "with pg_idem", pay_with_idem);
   std::cout << idem::test::output_of({"psql", "--no-psqlrc", "--pset=footer=off",
                                       "--command=TABLE results", db.direct().conninfo()})
             << '\n';
 
   const std::string all = std::to_string(payment_count);
-  return db.rows("TABLE results").back() == "with pg_idem|" + all + '|' + all + "|0|0" ? 0 : 1;
+  const bool charged_once =
+      db.rows("TABLE results").back() == "with pg_idem|" + all + '|' + all + "|0|0";
+  return count_events(db, receiver) && charged_once ? 0 : 1;
 } catch (const std::exception &failure) {
   std::cerr << "demo: " << failure.what() << '\n';
   return 1;
