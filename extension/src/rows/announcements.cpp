@@ -1,0 +1,159 @@
+#include "rows/announcements.hpp"
+
+#include "base/containers.hpp"
+#include "base/privileges.hpp"
+#include "outbox/emit.hpp"
+#include "rows/identity.hpp"
+
+extern "C" {
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/transam.h"
+#include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
+}
+
+namespace idem::rows {
+namespace {
+
+Digest digest_of(std::string_view text) {
+  return Hasher{}.add_text(text).finish();
+}
+
+std::string_view identity_of_row(const TriggerRow &row) {
+  return identity_of(row.table, [&](const Column &column) { return row[column]; });
+}
+
+// A user's type goes as its text: its cast to json must not run as whoever writes or drops.
+JsonbValue key_of_row(const TriggerRow &row) {
+  Array<JsonbPair> members;
+  for (const Column &column : row.table.columns) {
+    if (identity_index(row.table).has(&column)) {
+      const Value value = row[column];
+      members.add(
+          json_member(column.name, value.isnull || column.type < FirstNormalObjectId
+                                       ? json_of(column, value)
+                                       : json_string(canonical_text(column.type, value.value))));
+    }
+  }
+  return json_object({members.begin(), members.size()});
+}
+
+outbox::Message message_about(const TriggerRow &row, const Column &column, const char *topic,
+                              std::initializer_list<JsonbPair> states) {
+  require(Level::app, row.table.root_owner);
+  Array<JsonbPair> members;
+  members.add(json_member("table", json_string(row.table.root_name)));
+  members.add(json_member("key", key_of_row(row)));
+  members.add(json_member("column", json_string(column.name)));
+  for (const JsonbPair &state : states) {
+    members.add(state);
+  }
+  return {checked_topic(text_value(topic), "topic"),
+          {.text = text_value(json_text(json_object({members.begin(), members.size()})))}};
+}
+
+bool is_in_state(const Redrive &redrive, const TriggerRow &row) {
+  const char *state =
+      row.tuple != nullptr ? state_name(*redrive.column, row[*redrive.column]) : nullptr;
+  return state != nullptr && strcmp(state, redrive.state) == 0 && row.is_live();
+}
+
+void start_redriving(const Redrive &redrive, const TriggerRow &row) {
+  outbox::schedule_repeating(digest_of(redrive.id), digest_of(identity_of_row(row)),
+                             message_about(row, *redrive.column, redrive.topic,
+                                           {json_member("state", json_string(redrive.state))}),
+                             redrive.after);
+}
+
+const Redrive *find_redrive(const Table &table, std::string_view id) {
+  const auto found = std::find_if(table.redrives.begin(), table.redrives.end(),
+                                  [&](const Redrive &redrive) { return redrive.id == id; });
+  return found == table.redrives.end() ? nullptr : &*found;
+}
+
+// Reads the table directly: row security must not hide a row, nor run its code as the caller.
+void start_with_stored_rows(Relation relation, std::string_view id) {
+  const Table &table = describe(RelationGetRelid(relation));
+  const Redrive *redrive = find_redrive(table, id);
+  if (redrive == nullptr || relation->rd_rel->relkind != RELKIND_RELATION) {
+    return;
+  }
+  Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+  TupleTableSlot *slot = table_slot_create(relation, nullptr);
+  TableScanDesc scan = table_beginscan(relation, snapshot, 0, nullptr);
+  MemoryContext scratch =
+      AllocSetContextCreate(CurrentMemoryContext, "idem redrive", ALLOCSET_DEFAULT_SIZES);
+  while (table_scan_getnextslot(scan, ForwardScanDirection, slot)) {
+    CHECK_FOR_INTERRUPTS();
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    const TriggerRow row{table, RelationGetDescr(relation),
+                         ExecFetchSlotHeapTuple(slot, false, nullptr)};
+    if (is_in_state(*redrive, row)) {
+      start_redriving(*redrive, row);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(scratch);
+  }
+  MemoryContextDelete(scratch);
+  table_endscan(scan);
+  ExecDropSingleTupleTableSlot(slot);
+  UnregisterSnapshot(snapshot);
+}
+
+}  // namespace
+
+void announce_change(const Machine &machine, const TriggerRow &row, const char *old_state,
+                     const char *new_state) {
+  outbox::Message message = message_about(row, *machine.column, machine.topic,
+                                          {json_member("old_state", json_string(old_state)),
+                                           json_member("new_state", json_string(new_state))});
+  message.key = identity_of_row(row);
+  if (message.key->empty() || message.key->size() > kMaxIdentifierBytes) {
+    message.key = canonical_text(UUIDOID, digest_of(*message.key).datum());
+  }
+  outbox::emit(message);
+}
+
+void follow_redrives(const TriggerRow &before, const TriggerRow &after) {
+  for (const Redrive &redrive : after.table.redrives) {
+    // The old row may be of another partition, whose columns are in another order.
+    const Redrive *earlier = find_redrive(before.table, redrive.id);
+    const bool was = earlier != nullptr && is_in_state(*earlier, before);
+    const bool is = is_in_state(redrive, after);
+    if (was && is && identity_of_row(before) == identity_of_row(after)) {
+      continue;
+    }
+    if (was) {
+      require(Level::app, after.table.root_owner);
+      outbox::cancel_repeating(digest_of(redrive.id), digest_of(identity_of_row(before)));
+    }
+    if (is) {
+      start_redriving(redrive, after);
+    }
+  }
+}
+
+void restart_redrive(Oid table, std::string_view id) {
+  LockRelationOid(table, AccessShareLock);
+  const Table &named = describe(table);
+  if (find_redrive(named, id) == nullptr) {
+    return;
+  }
+  require(Level::app, named.root_owner);
+  identity_index(named);
+  LockRelationOid(named.root, ShareRowExclusiveLock);
+  const List *tables = find_all_inheritors(named.root, ShareRowExclusiveLock, nullptr);
+  stop_redrive(id);
+  for (int i = 0; i < list_length(tables); ++i) {
+    Relation relation = table_open(list_nth_oid(tables, i), NoLock);
+    start_with_stored_rows(relation, id);
+    table_close(relation, NoLock);
+  }
+}
+
+void stop_redrive(std::string_view id) {
+  outbox::cancel_all_repeating(digest_of(id));
+}
+
+}  // namespace idem::rows

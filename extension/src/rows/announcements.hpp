@@ -1,0 +1,19 @@
+// The events that a row's state gives rise to. They need the table's owner to have level app.
+#pragma once
+
+#include "rows/machine.hpp"
+#include "rows/trigger.hpp"
+
+namespace idem::rows {
+
+void announce_change(const Machine &machine, const TriggerRow &row, const char *old_state,
+                     const char *new_state);
+
+// Starts and stops the repeated announcements of a row. An absent side has a null tuple.
+void follow_redrives(const TriggerRow &before, const TriggerRow &after);
+
+// Forgets a redrive's rows, then starts afresh with those that the table now has in its state.
+void restart_redrive(Oid table, std::string_view id);
+void stop_redrive(std::string_view id);
+
+}  // namespace idem::rows

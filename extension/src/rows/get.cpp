@@ -1,0 +1,15 @@
+#include "base/function.hpp"
+#include "rows/guard.hpp"
+
+namespace idem::rows {
+
+IDEM_FUNCTION(idem_get) {
+  const Target target = open_row(Arguments{fcinfo});
+  const Found found = find_row(target, RowLock::none);
+  return reply(fcinfo, target,
+               found.row == nullptr ? kMissing
+               : found.is_live      ? Answer{"found", found.row}
+                                    : deleted_answer(found.row));
+}
+
+}  // namespace idem::rows

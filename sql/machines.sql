@@ -1,0 +1,118 @@
+\pset tuples_only on
+\pset format unaligned
+\set SHOW_CONTEXT never
+CREATE TYPE phase AS ENUM ('pending', 'locked', 'paid', 'on "hold"', 'cancelled', 'shipped');
+CREATE TABLE orders (id int PRIMARY KEY, state phase DEFAULT 'pending', note text, enabled boolean DEFAULT true);
+INSERT INTO orders VALUES (1), (2), (3);
+SELECT idem_machine_define('orders', 'state', '{"paid": ["shipped"]}');
+\set VERBOSITY sqlstate
+SELECT idem_machine_define('orders', 'state', '{"pending": "paid"}');
+SELECT idem_machine_define('orders', 'state', '{"pending": [null]}');
+SELECT idem_machine_define('orders', 'state', '{"pending": ["typo"]}');
+SELECT idem_machine_define('orders', 'state', '{"pending": []}', '{paid}');
+SELECT idem_machine_define('orders', 'state', '{"pending": []}', topic => 'no spaces');
+SELECT idem_transition('orders', '{"id": 1}', 'paid');
+\set VERBOSITY default
+SELECT idem_machine_define('orders', 'state', '{"pending": ["locked", "cancelled"], "locked": ["paid", "pending"],
+  "paid": ["shipped", "on \"hold\""]}', '{pending}') FROM generate_series(1, 2);
+SELECT idem_machine_diagram('orders');
+SELECT idem_version_enable('orders');
+
+-- It binds every writer.
+INSERT INTO orders VALUES (4, 'paid');
+UPDATE orders SET state = 'paid';
+UPDATE orders SET state = NULL;
+INSERT INTO orders VALUES (3, 'cancelled') ON CONFLICT (id) DO UPDATE SET state = excluded.state;
+
+SELECT * FROM idem_transition('orders', '{"id": 1}', 'locked', changes => '{"note": "x"}');
+SELECT outcome FROM idem_transition('orders', '{"id": 1}', 'locked');
+SELECT outcome FROM idem_transition('orders', '{"id": 1}', 'locked', 'pending', or_fail => false);
+SELECT outcome FROM idem_transition('orders', '{"id": 1}', 'paid', version => 1, or_fail => false);
+SELECT outcome FROM idem_transition('orders', '{"id": 1}', 'paid', 'locked', version => 2);
+SELECT outcome FROM idem_transition('orders', '{"id": 1}', 'locked');
+SELECT outcome FROM idem_transition('orders', '{"id": 3}', 'paid');
+SELECT outcome FROM idem_transition('orders', '{"id": 2}', 'typo');
+SELECT outcome FROM idem_transition('orders', '{"id": 9}', 'paid', or_fail => false);
+
+-- A ref tells a late repeat from a new request on a two-way edge.
+SELECT idem_machine_define('orders', 'enabled', '{"true": [false], "false": [true]}');
+SELECT idem_transition('orders', '{"id": 2}', 'false');
+SELECT outcome FROM (VALUES ('true', 'a'), ('false', 'b'), ('true', 'a'), ('true', 'c'), ('false', 'b')) r (state, ref),
+  idem_transition('orders', '{"id": 2}', state, ref => ref, col => 'enabled');
+ALTER TABLE orders DROP enabled;
+SELECT idem_machine_drop('orders', 'enabled'), idem_machine_drop('orders'), idem_machine_drop('orders');
+UPDATE orders SET state = 'shipped';
+DROP TABLE orders;
+DROP TYPE phase;
+
+-- Events and redrives, on a table whose rows move between partitions.
+CREATE FUNCTION announced() RETURNS SETOF text LANGUAGE sql AS $$
+  SELECT concat_ws(' ', topic, key, payload)
+  FROM (SELECT topic, key, payload, seq FROM idem.event UNION ALL
+        SELECT topic, key, payload, 0 FROM idem.parked_event) e ORDER BY seq, payload $$;
+CREATE TABLE jobs (id int, shard int, state text, PRIMARY KEY (id, shard)) PARTITION BY LIST (shard);
+CREATE TABLE jobs_1 PARTITION OF jobs FOR VALUES IN (1);
+CREATE TABLE jobs_2 (state text, shard int NOT NULL, id int NOT NULL);
+ALTER TABLE jobs ATTACH PARTITION jobs_2 FOR VALUES IN (2);
+INSERT INTO jobs VALUES (1, 1, 'sent'), (2, 1, 'new'), (3, 2, 'sent'), (4, 2, 'sent');
+SELECT idem_machine_define('jobs', 'state', '{"new": ["sent"], "sent": ["done"]}', '{new}', 'changes');
+SELECT idem_redrive_define('jobs', 'sent', '1 hour', 'stuck') FROM generate_series(1, 2);
+SELECT announced();
+UPDATE jobs SET shard = 2, state = 'done' WHERE id = 2;
+UPDATE jobs SET shard = 2, state = 'sent' WHERE id = 2;
+UPDATE jobs SET shard = 1 WHERE id = 3;
+SELECT outcome FROM idem_transition('jobs', '{"id": 1, "shard": 1}', 'done');
+DELETE FROM jobs WHERE id = 4;
+SELECT announced();
+CREATE VIEW waiting AS SELECT array_agg(payload::jsonb #> '{key,id}' ORDER BY payload) FROM idem.parked_event;
+SELECT idem_soft_delete_enable('jobs');
+SELECT outcome FROM idem_delete('jobs', '{"id": 2, "shard": 2}');
+TABLE waiting;
+SELECT outcome FROM idem_restore('jobs', '{"id": 2, "shard": 2}');
+TRUNCATE jobs_1;
+TABLE waiting;
+ALTER TABLE jobs DETACH PARTITION jobs_2;
+TABLE waiting;
+ALTER TABLE jobs ATTACH PARTITION jobs_2 FOR VALUES IN (2);
+CREATE TABLE jobs_3 PARTITION OF jobs FOR VALUES IN (3);
+INSERT INTO jobs VALUES (5, 3, 'new'), (6, 1, 'new');
+UPDATE jobs SET state = 'sent';
+TABLE waiting;
+TRUNCATE jobs_3;
+DROP TABLE jobs_2;
+TABLE waiting;
+SELECT idem_redrive_drop('jobs', 'sent');
+TABLE waiting;
+
+-- It comes again under a new id, until the table is dropped.
+SELECT idem_redrive_define('jobs', 'sent', '1 ms', 'stuck');
+SELECT id AS first, receipt FROM idem_outbox_fetch('{stuck}', wait => '1 min') \gset
+SELECT idem_outbox_ack(ARRAY[:receipt]);
+SELECT id <> :'first', idem_outbox_ack(ARRAY[receipt]) FROM idem_outbox_fetch('{stuck}', wait => '1 min');
+DROP TABLE jobs;
+TABLE waiting;
+SELECT count(*) FROM idem.event_schedule;
+
+-- The table's owner needs level app, and the writer no level.
+CREATE ROLE regress_owner;
+CREATE ROLE regress_writer;
+CREATE TABLE doors (id int PRIMARY KEY, state text);
+INSERT INTO doors VALUES (1, 'open');
+ALTER TABLE doors OWNER TO regress_owner;
+GRANT SELECT, UPDATE ON doors TO regress_writer;
+SELECT idem_machine_define('doors', 'state', '{"open": ["shut"], "shut": ["open"]}', topic => 'doors');
+SELECT idem_grant('regress_owner');
+SET ROLE regress_owner;
+SELECT idem_machine_define('doors', 'state', '{"open": ["shut"], "shut": ["open"]}', topic => 'doors');
+SET ROLE regress_writer;
+UPDATE doors SET state = 'shut';
+RESET ROLE;
+SELECT idem_revoke('regress_owner');
+UPDATE doors SET state = 'open';
+SELECT key, payload FROM idem.event WHERE topic = 'doors';
+
+DROP TABLE doors;
+DROP VIEW waiting;
+DROP FUNCTION announced;
+DROP ROLE regress_owner, regress_writer;
+TRUNCATE idem.record, idem.column_id, idem.event, idem.event_lease;
