@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "idem/errors.hpp"
+#include "idem/rows.hpp"
 #include "idem/run.hpp"
 #include "idem/steps.hpp"
 #include "idem/types.hpp"
@@ -94,6 +95,14 @@ class client {
       return std::move(returned).value();
     }
   }
+
+  /// Reads a row, asks `change` for the columns to change, and writes them if the row's version is
+  /// still the same. If not, it pauses and starts over, so `change` should have no other effect.
+  ///
+  /// Throws failed_outcome if the row is missing or deleted, or is still being changed by others
+  /// when the retry deadline passes. A lost reply to COMMIT is handled as by transact.
+  rows::result update(const rows::address &row, const rows::change &change,
+                      const transaction_options &options = {});
 
   [[nodiscard]] const std::string &connection_string() const;
   [[nodiscard]] const client_options &options() const;

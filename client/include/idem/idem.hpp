@@ -8,6 +8,7 @@
 #include "idem/http.hpp"
 #include "idem/lock.hpp"
 #include "idem/requests.hpp"
+#include "idem/rows.hpp"
 #include "idem/run.hpp"
 #include "idem/steps.hpp"
 #include "idem/tokens.hpp"
