@@ -6,6 +6,7 @@
 #include <new>
 
 #include "compat.hpp"
+#include "idem/errors.hpp"
 #include "sql_errors.hpp"
 
 namespace idem::detail {
@@ -102,7 +103,7 @@ std::vector<row> call(pqxx::transaction_base &tx, const std::string &sql,
     }
     return rows;
   } catch (const pqxx::sql_error &failure) {
-    if (const std::string code{failure.sqlstate()}; code.starts_with("ID")) {
+    if (const std::string code = sqlstate(failure); code.starts_with("ID")) {
       throw_sql_error(code, failure.what(), sql);
     }
     throw;

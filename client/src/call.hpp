@@ -23,7 +23,6 @@ struct bytes {
 /// A bound parameter. Text with a NUL in it throws pqxx::data_exception, where libpq would cut it.
 class argument {
  public:
-  // NOLINTBEGIN(google-explicit-constructor): these exist to convert.
   argument(std::nullopt_t /*null*/) {}
   argument(std::string_view text);
   argument(const std::string &text) : argument{std::string_view{text}} {}
@@ -40,7 +39,6 @@ class argument {
   template <class Value>
   argument(const std::optional<Value> &value)
       : argument{value ? argument{*value} : argument{std::nullopt}} {}
-  // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] const std::optional<std::string> &value() const { return value_; }
   [[nodiscard]] bool is_binary() const { return binary_; }
@@ -53,7 +51,8 @@ class argument {
 /// A row of a result, read by column name. NULL is nullopt.
 class row {
  public:
-  row(pqxx::result result, int number) : result_{std::move(result)}, number_{number} {}
+  // NOLINTNEXTLINE(modernize-pass-by-value): libpqxx 6.4 cannot move a result.
+  row(const pqxx::result &result, int number) : result_{result}, number_{number} {}
 
   [[nodiscard]] std::optional<std::string> text(const char *column) const;
   [[nodiscard]] std::optional<std::string> bytea(const char *column) const;

@@ -111,8 +111,8 @@ client::client(std::string connection_string, client_options options)
     : pool_{std::make_unique<detail::pool>(std::move(connection_string), std::move(options))},
       reserve_{std::make_unique<detail::reserve_pool>()} {}
 
-client::client(client &&) noexcept = default;
-client &client::operator=(client &&) noexcept = default;
+client::client(client &&other) noexcept = default;
+client &client::operator=(client &&other) noexcept = default;
 client::~client() = default;
 
 const std::string &client::connection_string() const {

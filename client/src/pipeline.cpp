@@ -65,7 +65,7 @@ raw_result pipeline::send() {
   const char *message = PQresultErrorMessage(batch.first_error.get());
   const std::string code = PQresultErrorField(batch.first_error.get(), PG_DIAG_SQLSTATE);
   if (code == "26000" && std::exchange(prepared_, false)) {
-    throw statements_lost{message, "", code.c_str()};
+    throw statements_lost{message};
   }
   throw_sql_error(code, message, "");
 }

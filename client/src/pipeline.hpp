@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "binary_format.hpp"
 #include "idem/types.hpp"
@@ -24,7 +25,7 @@ using raw_result = std::unique_ptr<PGresult, clear_result>;
 
 /// The prepared statements are gone, as after DEALLOCATE ALL. The next attempt does without them.
 struct statements_lost : pqxx::sql_error {
-  using sql_error::sql_error;
+  explicit statements_lost(const std::string &message) : sql_error{message, "", "26000"} {}
 };
 
 /// A batch has one Sync, at its end, so the server skips whatever follows a statement that fails.

@@ -20,10 +20,11 @@ class Installed : public testing::Test {
 
   /// Runs a script with the compiler in its environment, and the source as $1.
   void build(const std::string &script) {
-    output_of({"env", "--chdir=" + stage.string(), "CXX=" IDEM_COMPILER,
-               "CXXFLAGS=" IDEM_COMPILER_FLAGS, "LDFLAGS=" IDEM_LINKER_FLAGS,
-               "PKG_CONFIG_PATH=" IDEM_LIBPQXX_PKG_CONFIG_PATH, "sh", "-ec", script, "sh",
-               IDEM_SOURCE_DIR "/client/examples/payment.cpp"});
+    output_of({"env", "--chdir=" + stage.string(), std::string{"CXX="} + IDEM_COMPILER,
+               std::string{"CXXFLAGS="} + IDEM_COMPILER_FLAGS,
+               std::string{"LDFLAGS="} + IDEM_LINKER_FLAGS,
+               std::string{"PKG_CONFIG_PATH="} + IDEM_LIBPQXX_PKG_CONFIG_PATH, "sh", "-ec", script,
+               "sh", std::string{IDEM_SOURCE_DIR} + "/client/examples/payment.cpp"});
   }
 
   static void expect_working(const std::filesystem::path &program) {

@@ -88,7 +88,7 @@ TEST_F(Wire, ManyClientsShareFewBackendsBehindPgBouncer) {
           client.run({.scope = "s", .key = key, .request = request, .wait = 1min},
                      [&](auto &tx) {
                        charge()(tx);
-                       return key;
+                       return std::to_string(number);
                      },
                      {.retry_deadline = 0s});
       EXPECT_EQ(reply.body, key);

@@ -43,9 +43,8 @@ std::string database::make_role(const std::string &level) {
   std::string role = unique_name("role");
   exec("CREATE ROLE " + role + " LOGIN PASSWORD '" + cluster_variable("PGPASSWORD") + "'");
   exec("GRANT CREATE ON SCHEMA public TO " + role);
-  for (const std::string objects : {"TABLES", "SEQUENCES"}) {
-    exec("ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON " + objects + " TO " + role);
-  }
+  exec("ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO " + role);
+  exec("ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON SEQUENCES TO " + role);
   if (!level.empty()) {
     exec("SELECT idem_grant($1, $2)", {role, level});
   }

@@ -38,7 +38,8 @@ timespec time_until(steady_clock::time_point due) {
 
 proxy::proxy(int server_port) : proxy{endpoint{}.via(server_port)} {}
 
-proxy::proxy(const endpoint &server) : server_{server}, acceptor_{[this] { accept_clients(); }} {}
+proxy::proxy(endpoint server)
+    : server_{std::move(server)}, acceptor_{[this] { accept_clients(); }} {}
 
 proxy::~proxy() {
   listener_.shut_down();

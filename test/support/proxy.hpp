@@ -30,7 +30,7 @@ enum class fate {
 class proxy {
  public:
   explicit proxy(int server_port);
-  explicit proxy(const endpoint &server);
+  explicit proxy(endpoint server);
   proxy(const proxy &) = delete;
   proxy &operator=(const proxy &) = delete;
   ~proxy();

@@ -48,8 +48,8 @@ class client {
   /// Takes a libpq connection string or URI; "" uses the PG* environment variables. It connects at
   /// once, so a wrong address or password throws pqxx::broken_connection here.
   explicit client(std::string connection_string = {}, client_options options = {});
-  client(client &&) noexcept;
-  client &operator=(client &&) noexcept;
+  client(client &&other) noexcept;
+  client &operator=(client &&other) noexcept;
   ~client();
 
   /// Does the work of a request exactly once, or returns the response of the call that did.

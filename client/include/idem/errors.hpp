@@ -9,6 +9,8 @@
 
 namespace idem {
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): in the constructors that these inherit.
+
 /// ID001: this caller does not hold the claim (never claimed, finished, released or taken over).
 struct claim_not_held : pqxx::sql_error {
   using sql_error::sql_error;
@@ -28,6 +30,8 @@ struct already_decided : pqxx::sql_error {
 struct failed_outcome : pqxx::sql_error {
   using sql_error::sql_error;
 };
+
+// NOLINTEND(modernize-avoid-c-arrays)
 
 /// The base of refusals that the client makes itself. The work was not done by this call.
 struct error : std::runtime_error {
