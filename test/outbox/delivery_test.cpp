@@ -53,6 +53,12 @@ TEST(OutboxDelivery, ACommitEndsAWaitingFetch) {
 TEST(OutboxDelivery, SurvivesACrashAndMoves) {
   cluster old_home{{"max_prepared_transactions=2", "wal_level=logical"}};
   database db{old_home};
+  const cluster new_home{{"wal_retrieve_retry_interval=10ms"}};
+  database subscriber{new_home};
+  db.exec("CREATE PUBLICATION everything FOR ALL TABLES");
+  subscriber.exec("CREATE SUBSCRIPTION moving CONNECTION $$" + db.direct().conninfo() +
+                  "$$ PUBLICATION everything WITH (copy_data = false)");
+
   db.exec("BEGIN; SELECT idem_emit('t', 'prepared', 'p'); PREPARE TRANSACTION 'writer'");
   db.exec("SELECT idem_emit('t', 'fetched', 'f')");
   db.exec("BEGIN; SELECT idem_outbox_fetch(); PREPARE TRANSACTION 'relay'");
@@ -74,15 +80,8 @@ TEST(OutboxDelivery, SurvivesACrashAndMoves) {
       {"psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", dump, restored.direct().conninfo()});
   expect_backlog_then_new_events(restored);
 
-  const cluster new_home{
-      {"wal_retrieve_retry_interval=10ms", "max_sync_workers_per_subscription=3"}};
-  database subscriber{new_home};
-  db.exec("CREATE PUBLICATION everything FOR ALL TABLES");
-  subscriber.exec("CREATE SUBSCRIPTION moving CONNECTION $$" + db.direct().conninfo() +
-                  "$$ PUBLICATION everything");
-  subscriber.wait_for("SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel");
   db.exec("SELECT idem_outbox_fetch(lease => '1 us')");
-  subscriber.wait_for("SELECT attempts = 3 FROM idem.events WHERE key = 'b'");
+  subscriber.wait_for("SELECT count(*) = 3 AND max(attempts) = 3 FROM idem.events");
   subscriber.exec("DROP SUBSCRIPTION moving");
   expect_backlog_then_new_events(subscriber);
 }
