@@ -8,10 +8,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(idem_tests LANGUAGES CXX)
 
-option(IDEM_DEMO_ONLY "Configure only the demo, which needs no library but libpqxx" OFF)
-if(IDEM_DEMO_ONLY)
-  set(IDEM_CLI OFF)
-endif()
+option(IDEM_DEMO_ONLY "Configure only the demo, which needs no test library" OFF)
 
 include(../client/cmake/settings.cmake)
 add_subdirectory(../client client)

@@ -28,7 +28,7 @@ test-client: all
 		$(if $(SUITE),--label-regex '^$(SUITE)$$' --verbose,--output-on-failure)
 
 demo:
-	@$(root)/test/scripts/deps extension library
+	@$(root)/test/scripts/deps extension client
 	@$(SUBMAKE) --silent -j$(JOBS) all
 	$(call cmake_build,test,demo,-DIDEM_DEMO_ONLY=ON)
 	@$(CLUSTER) with $(CMAKE_BUILDS)/test/demo
