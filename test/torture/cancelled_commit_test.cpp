@@ -48,6 +48,17 @@ TEST_F(CancelledCommit, LeavesTheClientInDoubt) {
   EXPECT_EQ(db.number("SELECT count(*) FROM idem.events"), 2);
 }
 
+TEST_F(CancelledCommit, IsNotConfirmedByARowHelper) {
+  db.exec("CREATE TABLE item (id int PRIMARY KEY); INSERT INTO item VALUES (1)");
+  session retry{server.at()};
+  for (const auto &[call, outcome] : {std::pair{R"(idem_insert('item', '{"id": 1}'))", "exists"},
+                                      {R"(idem_delete('item', '{"id": 2}'))", "missing"}}) {
+    retry.send(std::string{"SELECT outcome FROM "} + call);
+    cancel_next_wait();
+    EXPECT_EQ(retry.receive(), lines{outcome});
+  }
+}
+
 TEST_F(CancelledCommit, OfAFetchDeliversNothing) {
   db.exec("SELECT idem_emit('t', 1)");
   const process relay{

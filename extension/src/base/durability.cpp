@@ -3,6 +3,8 @@
 extern "C" {
 #include "access/transam.h"
 #include "access/xlog.h"
+#include "access/xloginsert.h"
+#include "catalog/pg_control.h"
 #include "replication/syncrep.h"
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
@@ -57,6 +59,20 @@ void await_durable(TransactionId committed) {
   }
   if (has_synchronous_standbys()) {
     await_standbys();
+  }
+}
+
+void await_durable_at_commit() {
+  if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF || RecoveryInProgress()) {
+    return;
+  }
+  // A commit is synchronous only if its transaction has an id and has written WAL.
+  static_cast<void>(GetTopTransactionId());
+  if (XactLastRecEnd == InvalidXLogRecPtr) {
+    char nothing = 0;
+    XLogBeginInsert();
+    XLogRegisterData(&nothing, sizeof nothing);
+    XLogInsert(RM_XLOG_ID, XLOG_NOOP);
   }
 }
 

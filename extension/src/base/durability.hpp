@@ -12,6 +12,10 @@ inline constexpr TransactionId kOtherNodesTransaction = 1;
 // been asynchronous, or cancelled while it waited for a synchronous standby.
 void await_durable(TransactionId committed);
 
+// The same for commits whose transactions are not known: the caller's own commit will flush them,
+// and wait for standbys, even if it has nothing to write.
+void await_durable_at_commit();
+
 // Raises 40001 if the caller's snapshot, above READ COMMITTED, does not show the transaction's
 // work.
 void require_visible(TransactionId committed);

@@ -1,5 +1,6 @@
 #include "rows/answer.hpp"
 
+#include "base/durability.hpp"
 #include "base/errors.hpp"
 #include "base/function.hpp"
 #include "rows/version.hpp"
@@ -37,6 +38,10 @@ Datum reply(FunctionCallInfo fcinfo, const Target &target, const Answer &answer)
   if (or_fail && answer.failure != nullptr) {
     fail_outcome(get_func_name(fcinfo->flinfo->fn_oid), answer.outcome,
                  psprintf("%s %s.", name_row(target), answer.failure));
+  }
+  // "exists" and "missing" lock no row, but tell a retry that its first try is done.
+  if (answer.failure == nullptr) {
+    await_durable_at_commit();
   }
   const auto [outcome, version, data] = answer_columns(target, answer);
   return single_row(fcinfo, {outcome, version, data});
