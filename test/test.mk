@@ -54,7 +54,16 @@ lint:
 	@EXTENSION_FLAGS='$(EXTENSION_FLAGS) $(filter -D%,$(CPPFLAGS))' $(root)/test/scripts/lint $(UNITS)
 
 # Longer runs, which `make test` leaves out. REGRESS, ISOLATION, SUITE and FILTER pick tests here too.
-.PHONY: test-matrix test-pgbouncer test-valgrind test-asan test-tsan
+.PHONY: test-matrix test-pgbouncer test-valgrind test-asan test-tsan torture
+
+# TORTURE_SEED repeats the faults of an earlier run.
+torture:
+	@$(root)/test/scripts/deps extension client test
+	@$(SUBMAKE) --silent -j$(JOBS) all
+	$(call cmake_build,test,test_torture)
+	@TORTURE_SEED=$(or $(TORTURE_SEED),$$(date +%s)) TORTURE_FAULTS=$(or $(TORTURE_FAULTS),200) \
+		TORTURE_OPERATIONS=$(or $(TORTURE_OPERATIONS),5000000) $(CLUSTER) with \
+		$(CMAKE_BUILDS)/test/test_torture --gtest_filter=Torture.KeepsEveryPromise --gtest_brief=1
 
 # Pick parts with PARTS=..., and say where packages go with MATRIX_PREFIX=...
 test-matrix:

@@ -86,7 +86,7 @@ void proxy::accept_clients() {
     if (refusing_) {
       continue;
     }
-    tcp_socket server = tcp_socket::connect_to(server_.port);
+    tcp_socket server = tcp_socket::connect_to(server_port_);
     if (!server.is_open()) {
       continue;
     }

@@ -45,6 +45,8 @@ class proxy {
   void on_next_commit(fate chosen);
   void release_commits();
 
+  /// Sends new connections to another server.
+  void redirect(int server_port) { server_port_ = server_port; }
   /// Cuts every open connection.
   void cut();
   /// While on, new connections are closed at once.
@@ -73,6 +75,7 @@ class proxy {
   fate fate_of(const std::string &request);
 
   const endpoint server_;
+  std::atomic<int> server_port_ = server_.port;
   const tcp_socket listener_ = tcp_socket::listen_anywhere();
   std::atomic<bool> refusing_ = false;
   std::atomic<bool> stalled_ = false;
