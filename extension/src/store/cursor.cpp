@@ -135,7 +135,10 @@ Cursor &borrow_cursor(const Table &table, std::string_view topic) {
 }
 
 void return_cursor() {
-  cursors->longest_use = std::max(cursors->longest_use, between(*borrowed_at, now()));
+  // A trigger on the table may have rolled back a subtransaction meanwhile.
+  if (cursors != nullptr) {
+    cursors->longest_use = std::max(cursors->longest_use, between(*borrowed_at, now()));
+  }
   borrowed_at.reset();
 }
 
