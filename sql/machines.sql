@@ -93,6 +93,23 @@ DROP TABLE jobs;
 TABLE waiting;
 SELECT count(*) FROM idem.event_schedule;
 
+-- One that is cancelled while a relay has it does not stay behind as a dead event.
+CREATE TABLE tasks (id int PRIMARY KEY, state text);
+SELECT idem_machine_define('tasks', 'state', '{"sent": ["done"]}');
+SELECT idem_redrive_define('tasks', 'sent', '1 ms', 'stuck');
+INSERT INTO tasks VALUES (1, 'sent');
+SELECT receipt FROM idem_outbox_fetch('{stuck}', wait => '1 min') \gset
+UPDATE tasks SET state = 'done';
+SELECT idem_outbox_nack(:receipt, 'gone', 'permanent');
+TABLE waiting;
+-- Nor does a retry revive one that died while it was being cancelled.
+INSERT INTO tasks VALUES (2, 'sent');
+SELECT idem_outbox_nack(receipt, 'gone', 'permanent') FROM idem_outbox_fetch('{stuck}', wait => '1 min');
+DELETE FROM idem.event_schedule;
+SELECT idem_outbox_retry(topic => 'stuck');
+TABLE waiting;
+DROP TABLE tasks;
+
 -- The table's owner needs level app, and the writer no level.
 CREATE ROLE regress_owner;
 CREATE ROLE regress_writer;

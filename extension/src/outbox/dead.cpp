@@ -28,7 +28,7 @@ Array<Digest> dead_events_of(const store::ParkedTable &parked, const TopicFilter
 
 bool revive(store::ParkedTable &parked, const Digest &id, bool force) {
   std::optional<store::ParkedEvent> event = parked.lock_by_id(id);
-  if (!event || !event->is_dead()) {
+  if (!event || !event->is_dead() || remove_if_cancelled(parked, *event)) {
     return false;
   }
   if (!force && between(event->ready_at, now()) > kConsumerMemory) {

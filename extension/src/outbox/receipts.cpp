@@ -188,6 +188,9 @@ IDEM_FUNCTION(idem_outbox_nack) {
       {&receipt, 1},
       [&](const Lease &lease, LeasePlaces places) { park_failed(lease, places.front(), failure); },
       [&](ParkedTable &parked, ParkedEvent &event) {
+        if (remove_if_cancelled(parked, event)) {
+          return;
+        }
         failure.apply_to(event);
         parked.update(event);
         give_back_followers(parked, event);

@@ -52,12 +52,22 @@ bool is_cancelled(const store::ParkedEvent &event) {
   return event.schedule && !store::has_schedule(*event.schedule);
 }
 
-void retire(store::ParkedTable &parked, store::ParkedEvent event) {
+bool remove_if_cancelled(store::ParkedTable &parked, const store::ParkedEvent &event) {
   store::begin_latest_snapshot();
-  const bool repeats = event.schedule && !is_cancelled(event);
+  const bool cancelled = is_cancelled(event);
   store::end_latest_snapshot();
-  if (!repeats) {
+  if (cancelled) {
     parked.remove(event);
+  }
+  return cancelled;
+}
+
+void retire(store::ParkedTable &parked, store::ParkedEvent event) {
+  if (!event.schedule) {
+    parked.remove(event);
+    return;
+  }
+  if (remove_if_cancelled(parked, event)) {
     return;
   }
   event.created_at = now();

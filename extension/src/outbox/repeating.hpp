@@ -8,6 +8,9 @@ namespace idem::outbox {
 // Whether the event repeats, and the active snapshot shows that it was cancelled.
 bool is_cancelled(const store::ParkedEvent &event);
 
+// Removes a locked event if it was cancelled. No fetch will do that for a dead one.
+bool remove_if_cancelled(store::ParkedTable &parked, const store::ParkedEvent &event);
+
 // Removes a locked event that is done with or, if it repeats, turns it into the next one.
 void retire(store::ParkedTable &parked, store::ParkedEvent event);
 
