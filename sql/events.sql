@@ -160,11 +160,23 @@ CREATE TEMP SEQUENCE numbers START 7;
 SELECT nextval('numbers'), idem_emit('t', 'u1') IS NOT NULL AS emitted, lastval();
 SELECT pg_temp.take(), pg_temp.ack_all();
 
+-- A trigger of the DBA's may catch an error in the middle of a fetch.
+CREATE FUNCTION pg_temp.audit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN RAISE division_by_zero; EXCEPTION WHEN division_by_zero THEN RETURN NULL; END $$;
+CREATE TRIGGER audit AFTER UPDATE ON idem.parked_event FOR EACH ROW EXECUTE FUNCTION pg_temp.audit();
+SELECT count(idem_emit('t', 'u1', delay => '1 microsecond'));
+BEGIN;
+SELECT idem_outbox_release(ARRAY(SELECT receipt FROM idem_outbox_fetch(wait => '1 min')));
+SELECT pg_temp.take(), pg_temp.ack_all();
+COMMIT;
+DROP TRIGGER audit ON idem.parked_event;
+
 -- Bad input.
 SELECT idem_emit('a b', 'x');
 SELECT idem_emit('t', NULL);
 SELECT idem_emit('t', 'x', '');
 SELECT idem_emit('t', 'x', headers => '[1]');
+SELECT idem_emit('t', 'x', headers => jsonb_build_object('n', array_fill(1e100000, '{200}')));
 SELECT idem_emit('t', 'x', 'k', delay => '1 s');
 SELECT idem_emit('t', 'x', delay => '-1 s');
 SELECT idem_outbox_fetch('{pay.%}');

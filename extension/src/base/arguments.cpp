@@ -45,14 +45,6 @@ std::string_view bounded_text(Value value, const char *name, size_t limit) {
   return bytes_of(datum);
 }
 
-void check_body_size(size_t size, const char *name) {
-  if (size > kMaxBodyBytes) {
-    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("%s is too large", name),
-            errdetail("It has %zu bytes, and the limit is %zu.", size, kMaxBodyBytes),
-            errhint("Keep the data in a table of your own, and pass its key or hash."));
-  }
-}
-
 // What value::text gives.
 Datum cast_to_text(Datum datum, Oid type) {
   Oid function = InvalidOid;
@@ -81,6 +73,14 @@ Duration at_least(Duration minimum, Datum interval, const char *name) {
 }
 
 }  // namespace
+
+void check_body_size(size_t size, const char *name) {
+  if (size > kMaxBodyBytes) {
+    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("%s is too large", name),
+            errdetail("It has %zu bytes, and the limit is %zu.", size, kMaxBodyBytes),
+            errhint("Keep the data in a table of your own, and pass its key or hash."));
+  }
+}
 
 std::string_view checked_identifier(Value value, const char *name) {
   return bounded_text(value, name, kMaxIdentifierBytes);

@@ -15,6 +15,9 @@ struct Body {
   Value bytes = kNull;
 };
 
+// Raises 54000 for a request, response or payload of more than 16 MiB.
+void check_body_size(size_t size, const char *name);
+
 // A scope, key, name or ref: 1 to 1,024 bytes.
 std::string_view checked_identifier(Value value, const char *name);
 

@@ -6,10 +6,30 @@
 #include "store/event_queue.hpp"
 
 extern "C" {
+#include "mb/pg_wchar.h"
 #include "utils/jsonb.h"
 }
 
 namespace idem::outbox {
+namespace {
+
+void explain_utf8_error(void *name) {
+  errhint("Pass %s as text that UTF-8 can hold. A payload can also be a bytea.",
+          static_cast<const char *>(name));
+}
+
+}  // namespace
+
+void require_utf8(Value value, const char *name) {
+  if (value.isnull || GetDatabaseEncoding() == PG_UTF8) {
+    return;
+  }
+  const std::string_view text = bytes_of(value.value);
+  ErrorContextCallback context{error_context_stack, explain_utf8_error, const_cast<char *>(name)};
+  error_context_stack = &context;
+  pg_server_to_any(text.data(), static_cast<int>(text.size()), PG_UTF8);
+  error_context_stack = context.previous;
+}
 
 Message message_arguments(const Arguments &arguments, int key_position) {
   const std::string_view topic = checked_topic(arguments.value(0), "topic");
@@ -20,16 +40,25 @@ Message message_arguments(const Arguments &arguments, int key_position) {
             errmsg("headers must be a JSON object"),
             errhint("Pass names and values, as in '{\"trace-id\": \"4bf92f35\"}'."));
   }
+  if (!headers.isnull) {
+    // Relays read them as text, where a number such as 1e100000 takes a byte for each digit.
+    const char *text = JsonbToCString(nullptr, &DatumGetJsonbP(headers.value)->root, 0);
+    check_body_size(strlen(text), "headers");
+    require_utf8(text_value(text), "headers");
+  }
   return {topic, arguments.body(1, "payload"), arguments.optional_identifier(key_position, "key"),
           headers};
 }
 
 store::Event new_event(const Message &message, Checkable checkable) {
+  const Value key = text_value_or_null(message.key);
+  require_utf8(key, "key");
+  require_utf8(message.payload.text, "payload");
   const TimestampTz time = now();
   return {.created_at = time,
           .id = new_event_id(time, checkable),
           .topic = text_value(message.topic),
-          .key = text_value_or_null(message.key),
+          .key = key,
           .payload = message.payload,
           .headers = message.headers};
 }

@@ -113,6 +113,7 @@ IDEM_FUNCTION(idem_event_prepare) {
   const Arguments arguments{fcinfo};
   store::ParkedEvent event{new_event(message_arguments(arguments, 3), Checkable::yes)};
   event.origin = text_value(arguments.identifier(2, "origin"));
+  require_utf8(event.origin, "origin");
   event.ready_at = event.created_at;
   event.check_at = after(event.created_at, arguments.timeout(5, "check_after"));
   park_new(event);

@@ -11,6 +11,10 @@ namespace idem::outbox {
 // Signalled when an event may have become deliverable.
 inline constexpr Channel kEventChannel{1};
 
+// Relays read UTF-8. One text that cannot be converted would fail every fetch that meets it, and so
+// hold back other keys and topics.
+void require_utf8(Value value, const char *name);
+
 // The topic and the payload are the first two arguments, and the headers follow the key.
 Message message_arguments(const Arguments &arguments, int key_position);
 
