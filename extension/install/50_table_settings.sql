@@ -3,8 +3,8 @@ CREATE FUNCTION idem.setting() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 
 COMMENT ON FUNCTION idem.setting IS 'internal: does nothing; its triggers hold the settings of tables';
 
 CREATE VIEW idem.table_settings AS
-  SELECT t.tgrelid::regclass AS tbl, a.attname AS col, s.setting ->> 'kind' AS kind,
-         s.setting - 'kind' AS options, t.tgname AS trigger_name
+  SELECT t.tgrelid::regclass AS tbl, a.attname AS col, s.setting ->> 'kind'::text AS kind,
+         s.setting - 'kind'::text AS options, t.tgname AS trigger_name
   FROM pg_trigger t
   JOIN pg_attribute a ON a.attrelid = t.tgrelid AND a.attnum = t.tgattr[0]
   CROSS JOIN LATERAL (

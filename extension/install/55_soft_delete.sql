@@ -62,7 +62,7 @@ $$;
 COMMENT ON FUNCTION idem.make_marker IS 'internal: describes a marker';
 
 CREATE FUNCTION idem.enabled_marker(tbl regclass) RETURNS idem.marker LANGUAGE sql STABLE
-RETURN (SELECT idem.make_marker(enabled_marker.tbl, s.col, s.options ->> 'live')
+RETURN (SELECT idem.make_marker(enabled_marker.tbl, s.col, s.options ->> 'live'::text)
         FROM idem.settings_of(enabled_marker.tbl, 'soft_delete') s);
 COMMENT ON FUNCTION idem.enabled_marker IS 'internal: the marker that idem_soft_delete_enable was given';
 

@@ -27,7 +27,7 @@ COMMENT ON FUNCTION idem.index_elements IS 'internal: the elements of an index, 
 
 -- As pg_get_indexdef writes it.
 CREATE FUNCTION idem.lowered(tbl regclass, col name) RETURNS text LANGUAGE sql STABLE
-RETURN format(CASE WHEN (idem.find_column(tbl, col)).atttypid = 'text'::regtype::oid
+RETURN pg_catalog.format(CASE WHEN (idem.find_column(tbl, col)).atttypid = 'text'::regtype::oid
                    THEN 'lower(%I)' ELSE 'lower((%I)::text)' END, col);
 COMMENT ON FUNCTION idem.lowered IS 'internal: the index element for a column whose case is ignored';
 
@@ -186,7 +186,7 @@ COMMENT ON FUNCTION idem.replacement_for IS 'internal: a valid index over live r
 CREATE FUNCTION idem.index_needed_by(old pg_index) RETURNS text LANGUAGE sql STABLE
 RETURN coalesce(
   CASE WHEN (old).indisprimary THEN 'the primary key' WHEN (old).indisreplident THEN 'the replica identity' END,
-  (SELECT format('foreign key %I of table %s', conname, conrelid::regclass) FROM pg_constraint
+  (SELECT pg_catalog.format('foreign key %I of table %s', conname, conrelid::regclass) FROM pg_constraint
    WHERE contype = 'f' AND conindid = (old).indexrelid ORDER BY conname LIMIT 1));
 COMMENT ON FUNCTION idem.index_needed_by IS 'internal: what cannot do without a whole unique index';
 
