@@ -41,12 +41,17 @@ const statement_pair hand_written_locks{
     "DELETE FROM locks WHERE name = $1 AND fence = $2 AND expires_at > clock_timestamp()"
     " RETURNING true"};
 
+// The least that any two durable statements cost.
+const statement_pair bare_commits{"bare", "INSERT INTO bare VALUES ($1) RETURNING ''",
+                                  "INSERT INTO bare VALUES ($1::text || $2) RETURNING true"};
+
 void create_rival_tables(test::session &db) {
   db.exec(R"(
     CREATE TABLE tokens (hash bytea PRIMARY KEY, expires_at timestamptz NOT NULL,
                          used boolean NOT NULL, scope text NOT NULL, subject text)
       WITH (fillfactor = 90);
     CREATE INDEX ON tokens (expires_at);
+    CREATE TABLE bare (name text);
     CREATE SEQUENCE fences;
     GRANT USAGE ON fences TO PUBLIC;
     CREATE TABLE locks (fence bigint NOT NULL, expires_at timestamptz NOT NULL,
@@ -114,6 +119,7 @@ void compare_pairs(context &bench, const std::string &what, const statement_pair
   const redis_server redis{{"--appendonly", "yes", "--appendfsync", "always"}};
   bench.compare(what, per_second, from_clients(app, ours),
                 {{"hand-written", from_clients(app, theirs), 1.5},
+                 {"two inserts without an index: the limit", from_clients(app, bare_commits)},
                  {"Redis, `appendfsync always`", through_redis(redis)}});
   bench.compare(what + ", time inside the server", microseconds_each,
                 inside_server(bench.db(), app, ours, result_type),

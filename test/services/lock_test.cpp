@@ -36,7 +36,7 @@ TEST_F(Locks, ExcludeUntilReleasedOrDestroyed) {
   EXPECT_THROW((void)(idem::lock{client, "job", {.wait = 5ms}}), idem::lock_busy);
   EXPECT_FALSE(idem::lock::try_acquire(client, "job"));
 
-  idem::lock moved = std::move(first).value();
+  idem::lock moved = std::move(first.value());
   first.reset();
   EXPECT_TRUE(moved.held());
   EXPECT_TRUE(moved.release());

@@ -1,0 +1,5 @@
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+file(GLOB parts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/payment_service/*.cpp)
+target_sources(${target} PRIVATE ${parts})
+target_link_libraries(${target} PRIVATE PkgConfig::httplib nlohmann_json::nlohmann_json)
