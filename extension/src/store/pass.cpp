@@ -136,10 +136,9 @@ std::optional<int64> last_position(const Table &table, size_t index, Value topic
 
 void add_topics(const Table &table, size_t index, Array<std::string_view> &topics) {
   Scan scan{table, index};
-  std::string_view topic = "";
-  while (scan.seek({condition(1, BTGreaterStrategyNumber, F_TEXT_GT, text_value(topic).value)})
-             .next_entry()) {
-    topic = topics.add(c_string(bytes_of(scan.entry_value(1))));
+  Value last = text_value("");
+  while (scan.seek({condition(1, BTGreaterStrategyNumber, F_TEXT_GT, last.value)}).next_entry()) {
+    last = text_value(topics.add(c_string(bytes_of(scan.entry_value(1)))));
   }
   scan.end();
 }
