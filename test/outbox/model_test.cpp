@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <map>
 #include <random>
 #include <sstream>
@@ -93,7 +94,7 @@ class history {
         members.push_back(&other);
       }
     }
-    std::ranges::stable_partition(members, &model_event::is_parked);
+    std::stable_partition(members.begin(), members.end(), std::mem_fn(&model_event::is_parked));
     return members;
   }
 
