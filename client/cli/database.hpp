@@ -80,6 +80,12 @@ class rows {
   std::unique_ptr<pg_result, void (*)(pg_result *)> result_;
 };
 
+/// A FROM item for a statement whose outcome the relay acts on: it must survive a crash, even in a
+/// database that commits asynchronously.
+constexpr std::string_view durably =
+    "set_config('synchronous_commit', "
+    "replace(current_setting('synchronous_commit'), 'off', 'local'), true) durably";
+
 /// Connects when first used, and again after an outage. For one thread at a time.
 class database {
  public:

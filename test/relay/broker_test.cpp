@@ -177,6 +177,17 @@ TEST_F(PostgresSink, AHandlerTakesTheColumnsItNamesInItsOwnTypes) {
   EXPECT_EQ(far.number("TABLE total"), 5);
 }
 
+TEST_F(PostgresSink, AHandlerCommitsDurablyInADatabaseThatCommitsAsynchronously) {
+  far.exec("ALTER DATABASE " + far.name() + " SET synchronous_commit = off");
+  far.exec(R"(CREATE TABLE seen (setting text);
+              CREATE FUNCTION note(id text) RETURNS void LANGUAGE sql
+                AS $$ INSERT INTO seen VALUES (current_setting('synchronous_commit')) $$)");
+  emit({"paid"});
+  const relay_process relay{as_relay(), route_to(far.at().url(), "handler = 'note'")};
+  wait_for_backlog(0);
+  EXPECT_EQ(far.value("TABLE seen"), "local");
+}
+
 TEST_F(PostgresSink, ACommitWhoseReplyIsLostTakesEffectOnce) {
   session blocker{far.direct()};
   blocker.exec("BEGIN; LOCK total");

@@ -175,6 +175,7 @@ TEST(RelayAndCrash, AnEventThatWasDeliveredHasSurvivedWithItsTransaction) {
   cluster server{{"fsync=off", "wal_writer_delay=10s", "bgwriter_lru_maxpages=0"}};
   database db{server};
   db.exec("CREATE TABLE payment (id int)");
+  db.exec("ALTER DATABASE " + db.name() + " SET synchronous_commit = off");
   const webhook far;
   const relay_process relay{db.at(), route_to(far.url(), "lease = '1s'")};
   db.exec("SET synchronous_commit = off");
@@ -248,6 +249,14 @@ class HalfMessages : public Relay {
 
   database origin;
 };
+
+TEST_F(HalfMessages, AreResolvedDurablyInAnOriginThatCommitsAsynchronously) {
+  origin.exec("ALTER DATABASE " + origin.name() + " SET synchronous_commit = off");
+  origin.exec("ALTER TABLE idem.record ADD CHECK (current_setting('synchronous_commit') <> 'off')");
+  prepare("never marked");
+  const relay_process relay{as_relay(), "[origins]\nshop = '" + origin.at().url() + "'"};
+  wait_for_backlog(0);
+}
 
 TEST_F(HalfMessages, AreSettledAsTheirOriginDecided) {
   session still_open{origin.direct()};

@@ -43,9 +43,11 @@ class half_message_settler {
     constexpr std::string_view lock_not_available = "55P03";
     try {
       // Resolving waits for a transaction that is still open, which must not hold up the rest.
-      const auto answer = origin_.run(
-          "SELECT @idem@.idem_event_resolve($1) FROM set_config('lock_timeout', '50ms', true)",
-          {id});
+      const auto answer =
+          origin_.run(fmt::format("SELECT @idem@.idem_event_resolve($1) "
+                                  "FROM set_config('lock_timeout', '50ms', true), {}",
+                                  durably),
+                      {id});
       if (answer.text(0, 0) == "committed") {
         outbox_.run("SELECT @idem@.idem_event_confirm($1)", {id});
         ++figures_.confirmed;

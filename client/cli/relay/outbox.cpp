@@ -44,8 +44,9 @@ rows outbox::fetch(std::size_t max_events) {
              CASE WHEN headers IS NOT NULL THEN
                (SELECT json_object_agg(h.key, h.value)::text FROM jsonb_each_text(headers) h) END,
              attempt, receipt, {}
-      FROM @idem@.idem_outbox_fetch($1, $2, $3, wait => '1 s', max_bytes => 4194304))",
-                                   commit_without_waiting),
+      FROM @idem@.idem_outbox_fetch($1, $2, $3, wait => (SELECT interval '1 s' FROM {}),
+                                    max_bytes => 4194304))",
+                                   commit_without_waiting, durably),
                        {topics_, std::to_string(max_events), lease_});
 }
 

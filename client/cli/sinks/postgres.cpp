@@ -28,7 +28,7 @@ constexpr std::string_view call_handler = R"(
   SELECT {}
   FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[], $6::text[])
     WITH ORDINALITY e(id, topic, key, payload, payload_bytes, headers, n)
-  WHERE e.id IN (SELECT @idem@.idem_once_each('idem relay', $1))
+  WHERE e.id IN (SELECT @idem@.idem_once_each('idem relay', $1) FROM {})
   ORDER BY e.n)";
 
 /// Conflicts, timeouts, and a server short of something say nothing about the event.
@@ -50,7 +50,7 @@ class postgres_sink final : public sink {
           "parameters named from: id, topic, key, payload, payload_bytes, headers",
           handler)};
     }
-    statement_ = fmt::format(call_handler, found.text(0, 0));
+    statement_ = fmt::format(call_handler, found.text(0, 0), durably);
     takes_text_ = found.number(0, 2) != 0;
     takes_bytes_ = found.number(0, 3) != 0;
   }
