@@ -218,7 +218,8 @@ TEST_F(PostgresSink, AHandlerThatDoesNotFitIsNamed) {
   std::string config;
   for (const std::string name : {"missing", "unnamed", "misnamed"}) {
     emit({.payload = "", .topic = name});
-    config += route_to(far.at().url(), "topics = '" + name + "'\nhandler = '" + name + "'");
+    config += route_to(far.at().url(), "topics = '" + name + "'");
+    config += "handler = '" + name + "'\n";
   }
   const relay_process relay{as_relay(), config};
   db.wait_for(R"(SELECT count(*) = 3 FROM idem.events

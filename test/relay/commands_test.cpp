@@ -98,5 +98,17 @@ TEST_F(Commands, DeadEventsAreRetriedOrDiscardedByAnAdmin) {
               UnorderedElementsAre("by id", "by topic", "behind"));
 }
 
+TEST_F(Commands, AuditPrintsAScriptThatMendsWhatItFinds) {
+  db.exec("CREATE TABLE person (id int PRIMARY KEY, email text UNIQUE, deleted_at timestamptz)");
+  const auto found = idem({"audit"});
+  EXPECT_EQ(found.status, 1);
+  EXPECT_THAT(found.output, HasSubstr("person_email_key: blocks_reuse"));
+  EXPECT_THAT(query({"audit"}, "$[*].problem"), ElementsAre("blocks_reuse"));
+
+  output_of({"psql", "-X", "-v", "ON_ERROR_STOP=1", "-d", db.direct().conninfo(), "-f",
+             write_scratch_file("fix", found.output)});
+  EXPECT_EQ(idem({"audit"}).status, 0);
+}
+
 }  // namespace
 }  // namespace idem::test

@@ -26,7 +26,7 @@ amqp_connection::amqp_connection(const url &broker, const std::optional<std::str
 }
 
 amqp_socket_t *amqp_connection::new_socket(bool with_tls,
-                                           const std::optional<std::string> &ca_file) {
+                                           const std::optional<std::string> &ca_file) const {
   amqp_socket_t *socket = with_tls ? amqp_ssl_socket_new(get()) : amqp_tcp_socket_new(get());
   if (socket == nullptr) {
     throw std::bad_alloc{};
@@ -43,7 +43,7 @@ amqp_socket_t *amqp_connection::new_socket(bool with_tls,
   return socket;
 }
 
-void amqp_connection::log_in(const url &broker) {
+void amqp_connection::log_in(const url &broker) const {
   constexpr int heartbeat_seconds = 30;
   // Without this the broker stops reading under an alarm and does not say why.
   amqp_table_entry_t told_when_blocked{to_amqp("connection.blocked"),
@@ -59,7 +59,7 @@ void amqp_connection::log_in(const url &broker) {
                                    broker.password.value_or("guest").c_str()));
 }
 
-void amqp_connection::close() {
+void amqp_connection::close() const {
   timeval limit{.tv_sec = 1, .tv_usec = 0};
   amqp_set_rpc_timeout(get(), &limit);
   amqp_connection_close(get(), AMQP_REPLY_SUCCESS);

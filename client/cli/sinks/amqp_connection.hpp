@@ -30,7 +30,7 @@ class amqp_connection {
                   std::chrono::milliseconds timeout);
 
   [[nodiscard]] amqp_connection_state_t get() const { return state_.get(); }
-  void close();
+  void close() const;
 
   static void check(int status);
   static void check(const amqp_rpc_reply_t &reply);
@@ -38,8 +38,9 @@ class amqp_connection {
   static std::string reason_for(const amqp_method_t &closing);
 
  private:
-  amqp_socket_t *new_socket(bool with_tls, const std::optional<std::string> &ca_file);
-  void log_in(const url &broker);
+  [[nodiscard]] amqp_socket_t *new_socket(bool with_tls,
+                                          const std::optional<std::string> &ca_file) const;
+  void log_in(const url &broker) const;
 
   std::unique_ptr<amqp_connection_state_t_, decltype(&amqp_destroy_connection)> state_{
       amqp_new_connection(), amqp_destroy_connection};

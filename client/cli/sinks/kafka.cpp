@@ -253,7 +253,7 @@ destination plan_kafka(const std::string &address, settings &route,
                  "the password as a percent escape; the user and the topic are optional");
   }
   for (auto &broker : brokers) {
-    broker = url{"kafka://" + broker, route}.host_and_port();
+    broker = url{fmt::format("kafka://{}", broker), route}.host_and_port();
   }
   brokers.insert(brokers.begin(), first.host_and_port());
 

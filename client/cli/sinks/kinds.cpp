@@ -5,13 +5,15 @@
 namespace idem::cli {
 
 #ifndef IDEM_WITH_RABBITMQ
-destination plan_amqp(const std::string &, settings &route, std::chrono::milliseconds) {
+destination plan_amqp(const std::string & /*address*/, settings &route,
+                      std::chrono::milliseconds /*timeout*/) {
   route.reject("to", "this idem was built without RabbitMQ; install rabbitmq-c and build it again");
 }
 #endif
 
 #ifndef IDEM_WITH_KAFKA
-destination plan_kafka(const std::string &, settings &route, std::chrono::milliseconds) {
+destination plan_kafka(const std::string & /*address*/, settings &route,
+                       std::chrono::milliseconds /*timeout*/) {
   route.reject("to", "this idem was built without Kafka; install librdkafka and build it again");
 }
 #endif

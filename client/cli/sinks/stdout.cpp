@@ -131,7 +131,8 @@ class stdout_sink final : public sink {
 
 }  // namespace
 
-destination plan_stdout(const std::string &address, settings &route, std::chrono::milliseconds) {
+destination plan_stdout(const std::string &address, settings &route,
+                        std::chrono::milliseconds /*timeout*/) {
   if (address.size() > std::string_view{"stdout:"}.size()) {
     route.reject("to", "nothing may follow stdout:; to write a file, redirect the output");
   }
