@@ -59,6 +59,16 @@ TEST_F(CancelledCommit, IsNotConfirmedByARowHelper) {
   }
 }
 
+TEST_F(CancelledCommit, IsNotMistakenForAStandbyThatIsNoLongerRequired) {
+  db.exec("SELECT idem_once('s', 'k')");
+  session retry{server.at()};
+  retry.send("SELECT idem_once('s', 'k')");
+  db.wait_for("SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+  db.exec("ALTER SYSTEM SET synchronous_standby_names = ''");
+  db.exec("SELECT pg_reload_conf()");
+  EXPECT_EQ(retry.receive(), lines{"f"});
+}
+
 TEST_F(CancelledCommit, OfAFetchDeliversNothing) {
   db.exec("SELECT idem_emit('t', 1)");
   const process relay{

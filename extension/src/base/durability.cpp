@@ -18,6 +18,17 @@ bool has_synchronous_standbys() {
   return SyncRepRequested() && SyncRepStandbyNames != nullptr && SyncRepStandbyNames[0] != '\0';
 }
 
+// The checkpointer puts synchronous_standby_names in force, a little after backends have read it.
+bool commits_wait_for_standbys() {
+  const volatile WalSndCtlData *senders = WalSndCtl;
+#ifdef SYNC_STANDBY_DEFINED
+  const bits8 status = senders->sync_standbys_status;
+  return (status & SYNC_STANDBY_INIT) == 0 || (status & SYNC_STANDBY_DEFINED) != 0;
+#else
+  return senders->sync_standbys_defined;
+#endif
+}
+
 bool is_replicated(XLogRecPtr position) {
   const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
                                                                          : SYNC_REP_WAIT_FLUSH;
@@ -30,7 +41,7 @@ bool is_replicated(XLogRecPtr position) {
 // A synchronous commit's position is kept nowhere, so wait for all that is flushed.
 void await_standbys() {
   const XLogRecPtr position = GetFlushRecPtr(nullptr);
-  if (is_replicated(position)) {
+  if (!commits_wait_for_standbys() || is_replicated(position)) {
     return;
   }
   HOLD_INTERRUPTS();
@@ -38,7 +49,7 @@ void await_standbys() {
   RESUME_INTERRUPTS();
   CHECK_FOR_INTERRUPTS();
   // The wait swallows a cancel, which suits a commit that cannot be undone, but not an answer.
-  if (!is_replicated(position)) {
+  if (commits_wait_for_standbys() && !is_replicated(position)) {
     ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
             errmsg("canceled the wait for a synchronous standby to receive an earlier commit"),
             errhint("Try again when the standby has caught up."));
