@@ -7,7 +7,7 @@ namespace idem::test::torture {
 namespace {
 
 constexpr int client_count = 10;
-constexpr std::int64_t largest_batch = 64;
+constexpr std::int64_t largest_batch = 128;
 constexpr std::int64_t stream_count = 60;
 constexpr std::int64_t ticks_per_craze = 300;
 
