@@ -9,6 +9,7 @@ extern "C" {
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
+#include "replication/walsender_private.h"
 #include "utils/acl.h"
 }
 
@@ -32,6 +33,17 @@ inline TransactionId oldest_known_transaction() {
   return TransamVariables->oldestClogXid;
 #else
   return ShmemVariableCache->oldestClogXid;
+#endif
+}
+
+// The checkpointer puts synchronous_standby_names in force, a little after backends have read it.
+inline bool commits_wait_for_standbys() {
+  const volatile WalSndCtlData *senders = WalSndCtl;
+#ifdef SYNC_STANDBY_DEFINED
+  const bits8 status = senders->sync_standbys_status;
+  return (status & SYNC_STANDBY_INIT) == 0 || (status & SYNC_STANDBY_DEFINED) != 0;
+#else
+  return senders->sync_standbys_defined;
 #endif
 }
 

@@ -1,5 +1,7 @@
 #include "base/durability.hpp"
 
+#include "base/compat.hpp"
+
 extern "C" {
 #include "access/transam.h"
 #include "access/xlog.h"
@@ -18,17 +20,6 @@ bool has_synchronous_standbys() {
   return SyncRepRequested() && SyncRepStandbyNames != nullptr && SyncRepStandbyNames[0] != '\0';
 }
 
-// The checkpointer puts synchronous_standby_names in force, a little after backends have read it.
-bool commits_wait_for_standbys() {
-  const volatile WalSndCtlData *senders = WalSndCtl;
-#ifdef SYNC_STANDBY_DEFINED
-  const bits8 status = senders->sync_standbys_status;
-  return (status & SYNC_STANDBY_INIT) == 0 || (status & SYNC_STANDBY_DEFINED) != 0;
-#else
-  return senders->sync_standbys_defined;
-#endif
-}
-
 bool is_replicated(XLogRecPtr position) {
   const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
                                                                          : SYNC_REP_WAIT_FLUSH;
@@ -41,7 +32,7 @@ bool is_replicated(XLogRecPtr position) {
 // A synchronous commit's position is kept nowhere, so wait for all that is flushed.
 void await_standbys() {
   const XLogRecPtr position = GetFlushRecPtr(nullptr);
-  if (!commits_wait_for_standbys() || is_replicated(position)) {
+  if (!compat::commits_wait_for_standbys() || is_replicated(position)) {
     return;
   }
   HOLD_INTERRUPTS();
@@ -49,7 +40,7 @@ void await_standbys() {
   RESUME_INTERRUPTS();
   CHECK_FOR_INTERRUPTS();
   // The wait swallows a cancel, which suits a commit that cannot be undone, but not an answer.
-  if (commits_wait_for_standbys() && !is_replicated(position)) {
+  if (compat::commits_wait_for_standbys() && !is_replicated(position)) {
     ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
             errmsg("canceled the wait for a synchronous standby to receive an earlier commit"),
             errhint("Try again when the standby has caught up."));
