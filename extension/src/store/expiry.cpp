@@ -22,14 +22,14 @@ int64 remove_expired(const Expiry &expiry, TimestampTz &from, TimestampTz until,
   SysScanDesc scan = table.scan(expiry.index, range, snapshot);
   int64 removed = 0;
   HeapTuple tuple = nullptr;
-  while (removed < limit && (tuple = systable_getnext(scan)) != nullptr) {
+  while (removed < limit && (tuple = next_tuple(scan)) != nullptr) {
     CHECK_FOR_INTERRUPTS();
     bool is_null = false;
     from = DatumGetTimestampTz(
         heap_getattr(tuple, expiry.column, RelationGetDescr(table.relation()), &is_null));
     removed += table.remove(tuple->t_self, LockWaitSkip) ? 1 : 0;
   }
-  systable_endscan(scan);
+  end_scan(scan);
   UnregisterSnapshot(snapshot);
   table.close();
   return removed;

@@ -66,7 +66,7 @@ LockSighting LockTable::find(std::string_view name) const {
     InitDirtySnapshot(dirty);
     SysScanDesc versions = scan(name, &dirty);
     LockSighting sighting;
-    while (HeapTuple found = systable_getnext(versions)) {
+    while (HeapTuple found = next_tuple(versions)) {
       if (TransactionIdIsValid(dirty.xmin)) {
         sighting.writer = dirty.xmin;
         continue;
@@ -79,7 +79,7 @@ LockSighting LockTable::find(std::string_view name) const {
       }
       sighting.stored = {read(tuple), HeapTupleHeaderGetXmin(tuple->t_data), tuple, vanishing};
     }
-    systable_endscan(versions);
+    end_scan(versions);
     // A writer that ends during the scan can show both of its versions, or neither.
     if (!TransactionIdIsValid(sighting.writer) || TransactionIdIsInProgress(sighting.writer)) {
       return sighting;
@@ -92,22 +92,22 @@ bool LockTable::snapshot_shows(const Lock &lock) const {
   SysScanDesc versions = scan(lock.name, GetActiveSnapshot());
   HeapTuple tuple = nullptr;
   do {
-    tuple = systable_getnext(versions);
+    tuple = next_tuple(versions);
   } while (tuple != nullptr && read(tuple).fence != lock.fence);
-  systable_endscan(versions);
+  end_scan(versions);
   return tuple != nullptr;
 }
 
 Array<TransactionId> LockTable::removers_of(std::string_view name) const {
   Array<TransactionId> removers;
   SysScanDesc versions = scan(name, SnapshotAny);
-  while (HeapTuple tuple = systable_getnext(versions)) {
+  while (HeapTuple tuple = next_tuple(versions)) {
     // The purge takes no row that is pinned, so it never shares xmax with a locker.
     if ((tuple->t_data->t_infomask & HEAP_XMAX_IS_MULTI) == 0) {
       removers.add(HeapTupleHeaderGetRawXmax(tuple->t_data));
     }
   }
-  systable_endscan(versions);
+  end_scan(versions);
   return removers;
 }
 

@@ -30,7 +30,7 @@ Version find_version(const Table &table, const RecordKey &key, Snapshot snapshot
   ScanKeyInit(&match, record_row::digest + 1, BTEqualStrategyNumber, F_UUID_EQ, key.digest.datum());
   SysScanDesc scan = table.scan(by_digest, {&match, 1}, snapshot);
   Version version;
-  while (HeapTuple tuple = systable_getnext(scan)) {
+  while (HeapTuple tuple = next_tuple(scan)) {
     if (dirty && TransactionIdIsValid(snapshot->xmin)) {
       version.writer = snapshot->xmin;
       continue;
@@ -41,7 +41,7 @@ Version find_version(const Table &table, const RecordKey &key, Snapshot snapshot
       break;
     }
   }
-  systable_endscan(scan);
+  end_scan(scan);
   return version;
 }
 

@@ -30,8 +30,7 @@ Scan &Scan::seek(std::initializer_list<ScanKeyData> conditions) {
   if (scan_ == nullptr) {
     auto *undead = static_cast<Snapshot>(palloc0(sizeof(SnapshotData)));
     InitNonVacuumableSnapshot(*undead, GlobalVisTestFor(table_->relation()));
-    scan_ = compat::begin_index_scan(
-        table_->relation(), index_open(table_->index_id(index_), AccessShareLock), undead, count);
+    scan_ = compat::begin_index_scan(table_->relation(), table_->open_index(index_), undead, count);
     scan_->xs_want_itup = true;
   }
   std::array<ScanKeyData, 3> keys{};

@@ -4,6 +4,7 @@
 #include "base/errors.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
+#include "store/held_locks.hpp"
 #include "store/table_catalog.hpp"
 #include "store/traffic.hpp"
 
@@ -11,6 +12,7 @@ extern "C" {
 #include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/relation.h"
+#include "access/relscan.h"
 #include "executor/executor.h"
 }
 
@@ -50,6 +52,16 @@ void write_one_row(const TableSpec &spec, Query &query, std::span<const Value> p
   }
 }
 
+Relation open_held_index(Oid index, LOCKMODE mode) {
+  hold_lock(index, mode);
+  return index_open(index, NoLock);
+}
+
+HeapTuple form_tuple(Relation relation, std::span<const Value> columns) {
+  Columns row{columns};
+  return heap_form_tuple(RelationGetDescr(relation), row.values.data(), row.nulls.data());
+}
+
 }  // namespace
 
 Table::Table(TableSpec &spec, Access access) : spec_{&spec} {
@@ -71,9 +83,6 @@ Table::Table(TableSpec &spec, Access access) : spec_{&spec} {
 }
 
 void Table::close() {
-  if (slot_ != nullptr) {
-    ExecDropSingleTupleTableSlot(slot_);
-  }
   for (int i = 0; i < list_length(indexes_); ++i) {
     index_close(static_cast<Relation>(list_nth(indexes_, i)), NoLock);
   }
@@ -84,9 +93,19 @@ void Table::close() {
   }
 }
 
+Relation Table::open_index(size_t index) const {
+  return open_held_index(spec_->cache.index_ids[index], AccessShareLock);
+}
+
 SysScanDesc Table::scan(size_t index, std::span<ScanKeyData> keys, Snapshot snapshot) const {
-  return systable_beginscan(relation_, spec_->cache.index_ids[index], true, snapshot,
-                            static_cast<int>(keys.size()), keys.data());
+  return systable_beginscan_ordered(relation_, open_index(index), snapshot,
+                                    static_cast<int>(keys.size()), keys.data());
+}
+
+void end_scan(SysScanDesc scan) {
+  Relation index = scan->irel;
+  systable_endscan_ordered(scan);
+  index_close(index, NoLock);
 }
 
 void Table::read(HeapTuple tuple, std::span<Value> columns) const {
@@ -97,24 +116,11 @@ void Table::read(HeapTuple tuple, std::span<Value> columns) const {
   }
 }
 
-TupleTableSlot *Table::fill_slot(std::span<const Value> columns) {
-  if (slot_ == nullptr) {
-    slot_ = MakeSingleTupleTableSlot(RelationGetDescr(relation_), &TTSOpsVirtual);
-  }
-  ExecClearTuple(slot_);
-  for (size_t i = 0; i < columns.size(); ++i) {
-    slot_->tts_values[i] = columns[i].value;
-    slot_->tts_isnull[i] = columns[i].isnull;
-  }
-  wrote_ = true;
-  return ExecStoreVirtualTuple(slot_);
-}
-
-void Table::add_index_entries() {
+void Table::add_index_entries(std::span<const Value> columns, ItemPointerData row) {
   if (indexes_ == NIL) {
     List *ids = RelationGetIndexList(relation_);
     for (int i = 0; i < list_length(ids); ++i) {
-      indexes_ = lappend(indexes_, index_open(list_nth_oid(ids, i), RowExclusiveLock));
+      indexes_ = lappend(indexes_, open_held_index(list_nth_oid(ids, i), RowExclusiveLock));
     }
     list_free(ids);
   }
@@ -123,30 +129,32 @@ void Table::add_index_entries() {
     const FormData_pg_index &entry = *index->rd_index;
     // The only predicate that a plain table's index can have is "first column IS NOT NULL".
     if (!entry.indisready ||
-        (slot_->tts_isnull[entry.indkey.values[0] - 1] &&
+        (columns[entry.indkey.values[0] - 1].isnull &&
          !heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr))) {
       continue;
     }
     std::array<Datum, INDEX_MAX_KEYS> values{};
     std::array<bool, INDEX_MAX_KEYS> nulls{};
     for (int key = 0; key < entry.indnatts; ++key) {
-      values[key] = slot_->tts_values[entry.indkey.values[key] - 1];
-      nulls[key] = slot_->tts_isnull[entry.indkey.values[key] - 1];
+      values[key] = columns[entry.indkey.values[key] - 1].value;
+      nulls[key] = columns[entry.indkey.values[key] - 1].isnull;
     }
     // A b-tree does not look at the IndexInfo.
-    index_insert(index, values.data(), nulls.data(), &slot_->tts_tid, relation_,
+    index_insert(index, values.data(), nulls.data(), &row, relation_,
                  entry.indisunique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, nullptr);
   }
 }
 
 void Table::insert(std::span<const Value> columns) {
+  wrote_ = true;
   if (!direct_) {
     write_one_row(*spec_, spec_->cache.insert, columns);
-    wrote_ = true;
     return;
   }
-  simple_table_tuple_insert(relation_, fill_slot(columns));
-  add_index_entries();
+  HeapTuple tuple = form_tuple(relation_, columns);
+  simple_heap_insert(relation_, tuple);
+  add_index_entries(columns, tuple->t_self);
+  heap_freetuple(tuple);
 }
 
 bool Table::lock(ItemPointerData row, LockTupleMode mode, LockWaitPolicy wait) {
@@ -174,13 +182,14 @@ bool Table::update(ItemPointerData row, std::span<const Value> columns) {
   }
   CheckCmdReplicaIdentity(relation_, CMD_UPDATE);
   bool needs_index_entries = false;
-  if (compat::update_tuple(relation_, &row, fill_slot(columns), needs_index_entries) != TM_Ok) {
-    return false;
+  TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(relation_), &TTSOpsHeapTuple);
+  ExecStoreHeapTuple(form_tuple(relation_, columns), slot, true);
+  const bool updated = compat::update_tuple(relation_, &row, slot, needs_index_entries) == TM_Ok;
+  if (updated && needs_index_entries) {
+    add_index_entries(columns, slot->tts_tid);
   }
-  if (needs_index_entries) {
-    add_index_entries();
-  }
-  return true;
+  ExecDropSingleTupleTableSlot(slot);
+  return updated;
 }
 
 bool Table::remove(ItemPointerData row, LockWaitPolicy wait) {

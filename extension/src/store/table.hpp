@@ -45,10 +45,11 @@ class Table {
   void close();
 
   [[nodiscard]] Relation relation() const { return relation_; }
-  [[nodiscard]] Oid index_id(size_t index) const { return spec_->cache.index_ids[index]; }
+  // `index` is a position in index_names. Close it with NoLock.
+  [[nodiscard]] Relation open_index(size_t index) const;
 
-  // For systable_getnext and systable_endscan. `index` is a position in index_names; keys name
-  // the table's columns. The snapshot must be registered, or not an MVCC one.
+  // For next_tuple and end_scan. Keys name the table's columns. The snapshot must be registered,
+  // or not an MVCC one.
   [[nodiscard]] SysScanDesc scan(size_t index, std::span<ScanKeyData> keys,
                                  Snapshot snapshot) const;
   // The values point into the tuple.
@@ -65,16 +66,19 @@ class Table {
   bool lock(ItemPointerData row, LockTupleMode mode, LockWaitPolicy wait);
 
  private:
-  TupleTableSlot *fill_slot(std::span<const Value> columns);
-  void add_index_entries();
+  void add_index_entries(std::span<const Value> columns, ItemPointerData row);
 
   TableSpec *spec_;
   Relation relation_;
   bool direct_;
   bool wrote_ = false;
-  TupleTableSlot *slot_ = nullptr;
   List *indexes_ = NIL;
 };
+
+inline HeapTuple next_tuple(SysScanDesc scan) {
+  return systable_getnext_ordered(scan, ForwardScanDirection);
+}
+void end_scan(SysScanDesc scan);
 
 // Whether Citus has spread the table over its workers. Locks it, so that the answer holds.
 bool is_distributed(TableSpec &spec);

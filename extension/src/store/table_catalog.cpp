@@ -1,6 +1,7 @@
 #include "store/table_catalog.hpp"
 
 #include "base/privileges.hpp"
+#include "store/held_locks.hpp"
 
 extern "C" {
 #include "access/relation.h"
@@ -11,7 +12,6 @@ extern "C" {
 #include "catalog/pg_namespace.h"
 #include "commands/extension.h"
 #include "nodes/makefuncs.h"
-#include "storage/lmgr.h"
 #include "storage/sinval.h"
 #include "utils/inval.h"
 }
@@ -146,7 +146,7 @@ Relation open_checked(TableSpec &spec, LOCKMODE mode) {
   TableSpec::Cache &cache = spec.cache;
   if (cache.valid) {
     // Locking takes in the invalidations of whoever held the table before.
-    LockRelationOid(cache.id, mode);
+    hold_lock(cache.id, mode);
     if (cache.valid) {
       return relation_open(cache.id, NoLock);
     }
@@ -165,7 +165,12 @@ Relation open_checked(TableSpec &spec, LOCKMODE mode) {
 }
 
 bool is_distributed(TableSpec &spec) {
-  relation_close(open_checked(spec, AccessShareLock), NoLock);
+  if (spec.cache.valid) {
+    hold_lock(spec.cache.id, AccessShareLock);
+  }
+  if (!spec.cache.valid) {
+    relation_close(open_checked(spec, AccessShareLock), NoLock);
+  }
   return spec.cache.form == Form::distributed;
 }
 
