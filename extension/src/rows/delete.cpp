@@ -91,7 +91,7 @@ Answer restore_row(const Target &target) {
   const Marker &marker = target.table.marker;
   Statement write = begin_update(target);
   add_where_deleted(write << marker.column->quoted << " = " << marker.live_value, target);
-  Answer answer{};
+  Answer answer = kMissing;
   ErrorData *conflict = attempt(
       [&] {
         answer = guarded_write(target, write, [](const Found &found) {

@@ -45,7 +45,7 @@ void keep_moved_row(const TriggerRow &row) {
 }
 
 const MovedRow *find_moved_row(const TriggerRow &inserted) {
-  const HeapTupleHeader header = inserted.tuple->t_data;
+  HeapTupleHeader header = inserted.tuple->t_data;
   const MovedRow *moved = moved_rows;
   while (moved != nullptr && !(moved->row.table.root == inserted.table.root &&
                                moved->transaction == HeapTupleHeaderGetRawXmin(header) &&
@@ -94,8 +94,7 @@ void check_move(const TriggerData &call, const Machine &machine, const TriggerRo
 }
 
 void follow_write(const TriggerData &call, const TriggerRow &before, const TriggerRow &after) {
-  for (const Machine &machine :
-       after.tuple != nullptr ? after.table.machines : std::span<Machine>{}) {
+  for (const Machine &machine : after.table.machines) {
     if (before.tuple == nullptr) {
       check_start(call, machine, after);
     } else {
@@ -122,7 +121,7 @@ IDEM_FUNCTION(idem_follow_machines) {
   } else if (HeapTupleHeaderIndicatesMovedPartitions(row.tuple->t_data)) {
     keep_moved_row(row);
   } else {
-    follow_write(call, row, none);
+    follow_redrives(row, none);
   }
   return PointerGetDatum(nullptr);
 }

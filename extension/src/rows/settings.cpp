@@ -111,7 +111,7 @@ bool Marker::is_live(Value value) const {
 
 void read_settings(Table &table, Relation relation, const List *ancestors) {
   read_own_settings(table, relation);
-  for (int i = 0; i < list_length(ancestors); ++i) {
+  for (int i = 0; ancestors != NIL && i < list_length(ancestors); ++i) {
     Relation ancestor = relation_open(list_nth_oid(ancestors, i), AccessShareLock);
     read_own_settings(table, ancestor);
     relation_close(ancestor, AccessShareLock);

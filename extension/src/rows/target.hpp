@@ -24,7 +24,10 @@ struct Target {
     return index != nullptr && index->live_test != nullptr;
   }
   [[nodiscard]] const char *live_test() const {
-    return is_unique_if_live() ? index->live_test : is_soft() ? table.marker.live_test : "true";
+    if (index != nullptr && index->live_test != nullptr) {
+      return index->live_test;
+    }
+    return is_soft() ? table.marker.live_test : "true";
   }
 };
 
