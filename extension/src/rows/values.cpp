@@ -69,6 +69,10 @@ Value from_json(const Column &column, JsonbValue json, Purpose purpose) {
   if (json.type == jbvBinary) {
     return from_container(column, typmod, json);
   }
+  // As text, 1.5 would be 15 where lc_monetary puts a point between thousands.
+  if (column.type == MONEYOID && json.type == jbvNumeric) {
+    return value_of(DirectFunctionCall1(numeric_cash, NumericGetDatum(json.val.numeric)));
+  }
   if (column.type == TEXTOID && json.type == jbvString) {
     return text_value(string_in(json));
   }
