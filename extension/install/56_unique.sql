@@ -43,7 +43,9 @@ DECLARE
   online text := CASE WHEN class.relkind = 'r' THEN 'CONCURRENTLY ' ELSE '' END;
 BEGIN
   -- What an earlier, failed build left. Dropping a parent's index drops those attached to it.
-  IF EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(qualified) AND NOT indisvalid) THEN
+  -- Not to_regclass, which fails in a schema that the caller may not use.
+  IF EXISTS (SELECT FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+             WHERE i.indrelid = tbl AND c.relname = chosen AND NOT i.indisvalid) THEN
     RETURN NEXT format('DROP INDEX %sIF EXISTS %s', online, qualified);
   END IF;
   RETURN NEXT format('CREATE UNIQUE INDEX %sIF NOT EXISTS %I ON %s%s %s', online, chosen,

@@ -114,11 +114,26 @@ Found find_twin(Target target, Fields compared) {
   return {};
 }
 
+// An index over live rows does not see a row that starts out deleted, so a repeat would add
+// another.
+void require_indexed(const Target &target, Row row) {
+  const Marker &marker = target.table.marker;
+  if (target.is_unique_if_live() && target.can_read(*marker.column) &&
+      !marker.is_live(row[marker.column->position])) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("cannot insert a soft-deleted row by a key that is unique only among live rows"),
+            errdetail("%s would not be live.", name_row(target)),
+            errhint("Give column \"%s\" its live value, in fields or as its default.",
+                    marker.column->name.data()));
+  }
+}
+
 Answer insert_or_get(const Target &target, Fields fields, Fields compared) {
   for (int round = 0; round < kMostRounds; ++round) {
     // A racing twin can collide in any unique index, so the first round yields to them all. If
     // there is no twin after all, the next one raises the violation.
     if (Row row = try_insert(target, fields, round == 0 && !target.table.has_deferrable_index)) {
+      require_indexed(target, row);
       return {"applied", row};
     }
     if (const Found twin = find_twin(target, compared); twin.row != nullptr) {
