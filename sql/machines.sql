@@ -110,6 +110,41 @@ SELECT idem_outbox_retry(topic => 'stuck');
 TABLE waiting;
 DROP TABLE tasks;
 
+-- A trigger that moves a row on leaves its events in order, and its redrive by its last state.
+CREATE TABLE steps (id int PRIMARY KEY, state text, deleted_at timestamptz);
+SELECT idem_machine_define('steps', 'state', '{"a": ["b"], "b": ["c"], "c": ["a"]}', topic => 'steps');
+SELECT idem_redrive_define('steps', 'b', '1 h', 'stuck');
+CREATE FUNCTION advance() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  DELETE FROM steps WHERE id = 4;
+  UPDATE steps SET state = 'c' WHERE state = 'b' AND id <> 3;
+  UPDATE steps SET deleted_at = NULL WHERE id = 3;
+  RETURN NULL;
+END
+$$;
+CREATE TRIGGER advance AFTER UPDATE ON steps FOR EACH ROW
+  WHEN (new.id = 1 AND new.state = 'b') EXECUTE FUNCTION advance();
+INSERT INTO steps VALUES (1, 'a'), (2, 'a'), (3, 'a'), (4, 'a');
+UPDATE steps SET state = 'b';
+SELECT payload::jsonb ->> 'new_state' AS state FROM idem.event e WHERE topic = 'steps' AND key = '1' ORDER BY e;
+TABLE waiting;
+-- A marker that comes or goes changes which rows are live.
+UPDATE steps SET deleted_at = now();
+SELECT idem_soft_delete_enable('steps');
+TABLE waiting;
+SELECT idem_soft_delete_disable('steps');
+TABLE waiting;
+-- A copy, as from a dump restored beside its source, would cancel the other table's announcements.
+CREATE TABLE copied (LIKE steps INCLUDING ALL);
+DO $$
+BEGIN
+  EXECUTE (SELECT replace(pg_get_triggerdef(oid), 'public.steps', 'copied') FROM pg_trigger
+           WHERE tgname LIKE 'idem_redrive % (%');
+END
+$$;
+DROP TABLE steps, copied;
+DROP FUNCTION advance;
+
 -- The table's owner needs level app, and the writer no level.
 CREATE ROLE regress_owner;
 CREATE ROLE regress_writer;

@@ -83,3 +83,28 @@ SELECT idem_soft_delete_enable('django', 'is_removed');
 SELECT outcome FROM generate_series(1, 2) n,
   idem_insert('django', '{"nick": "a", "is_removed": false}' || jsonb_build_object('id', n), '{nick}', '{}');
 DROP TABLE paranoia, discard, "Prisma", django, mybatis, holds_id, gorm_unix, referrer, referenced;
+
+-- The marker may be a domain over an enum. A row that it leaves out of the index is not inserted.
+CREATE TYPE presence AS ENUM ('here', 'gone');
+CREATE DOMAIN known_presence AS presence;
+CREATE TABLE guests (email text, presence known_presence);
+SELECT idem_soft_delete_enable('guests', 'presence', 'here', 'gone');
+SELECT idem_unique('guests', '{email}') FROM generate_series(1, 2);
+SELECT outcome FROM idem_insert('guests', '{"email": "a"}');
+SELECT outcome FROM idem_insert('guests', '{"email": "a", "presence": "gone"}');
+SELECT outcome FROM idem_insert('guests', '{"email": "a", "presence": "here"}');
+SELECT outcome FROM idem_insert('guests', '{"email": "a", "presence": "here"}');
+DROP TABLE guests;
+DROP DOMAIN known_presence;
+DROP TYPE presence;
+
+-- A schema that the caller may not use does not stop the audit.
+CREATE SCHEMA closed;
+CREATE TABLE closed.users (email text UNIQUE, deleted_at timestamptz);
+CREATE ROLE regress_auditor;
+SET ROLE regress_auditor;
+SELECT index_name, problem, fix[1] FROM idem_audit();
+RESET ROLE;
+DROP TABLE closed.users;
+DROP SCHEMA closed;
+DROP ROLE regress_auditor;

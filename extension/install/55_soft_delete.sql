@@ -30,6 +30,7 @@ BEGIN
   IF enabled.col IS NULL THEN
     PERFORM idem.put_setting(tbl, marker, 'soft_delete', codes, 'idem_soft_delete',
                              'idem_soft_delete_disable');
+    PERFORM idem.restart_redrives(tbl);
   ELSIF (enabled.col, enabled.options) <> (marker, codes) THEN
     PERFORM idem.fail('55000', format('table %s already has another marker, on column "%s"', tbl, enabled.col),
                       'Call idem_soft_delete_disable first.');
@@ -39,9 +40,14 @@ $$;
 COMMENT ON FUNCTION idem_soft_delete_enable IS 'names the column that marks a table''s deleted rows';
 
 CREATE FUNCTION idem_soft_delete_disable(tbl regclass, lock_timeout interval DEFAULT '2 s')
-  RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
-  SELECT idem.begin_change(tbl, lock_timeout);
-  SELECT idem.drop_triggers(tbl, ARRAY(SELECT s.trigger_name FROM idem.settings_of(tbl, 'soft_delete') s));
+  RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
+BEGIN
+  PERFORM idem.begin_change(tbl, lock_timeout);
+  PERFORM idem.drop_triggers(s.tbl, ARRAY[s.trigger_name]) FROM idem.settings_of($1, 'soft_delete') s;
+  IF FOUND THEN
+    PERFORM idem.restart_redrives(tbl);
+  END IF;
+END
 $$;
 COMMENT ON FUNCTION idem_soft_delete_disable IS 'forgets a table''s marker; the column and the indexes stay';
 
@@ -54,10 +60,13 @@ COMMENT ON TYPE idem.marker IS 'internal: a soft-delete marker, and the conditio
 
 CREATE FUNCTION idem.make_marker(tbl regclass, col name, live text) RETURNS idem.marker
   LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT col, (idem.find_column(tbl, col)).attnum, live IS NULL AND t.typcategory = 'D', live,
-         quote_ident(col) || CASE WHEN live IS NOT NULL THEN ' = ' || quote_literal(live)
-                                  WHEN t.typcategory = 'B' THEN ' IS NOT TRUE' ELSE ' IS NULL' END
-  FROM idem.column_type(tbl, col) t
+  SELECT col, a.attnum, live IS NULL AND t.typcategory = 'D', live,
+         quote_ident(col)
+         -- A domain over an enum has no = of its own.
+         || CASE WHEN t.typtype = 'e' AND t.oid <> a.atttypid THEN '::' || t.oid::regtype ELSE '' END
+         || CASE WHEN live IS NOT NULL THEN ' = ' || quote_literal(live)
+                 WHEN t.typcategory = 'B' THEN ' IS NOT TRUE' ELSE ' IS NULL' END
+  FROM idem.column_type(tbl, col) t, idem.find_column(tbl, col) a
 $$;
 COMMENT ON FUNCTION idem.make_marker IS 'internal: describes a marker';
 

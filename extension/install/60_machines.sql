@@ -96,7 +96,7 @@ BEGIN
   options := jsonb_strip_nulls(
     jsonb_build_object('transitions', transitions, 'initial', initial, 'topic', topic));
   defined := idem.find_machine(tbl, col);
-  IF defined.options = options AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tbl AND tgname = 'idem_machine') THEN
+  IF defined.options = options AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tbl AND tgname = '!idem_machine') THEN
     RETURN;
   END IF;
 
@@ -121,7 +121,8 @@ BEGIN
               WHERE n::text <> ALL (ARRAY(SELECT split_part(s.trigger_name, ' ', 2)
                                           FROM idem.settings_of($1, 'machine') s)))),
     'idem_machine_drop');
-  EXECUTE format('CREATE OR REPLACE TRIGGER idem_machine AFTER INSERT OR UPDATE OR DELETE ON %s '
+  -- Triggers fire in order of name, and this one must announce a change before another builds on it.
+  EXECUTE format('CREATE OR REPLACE TRIGGER "!idem_machine" AFTER INSERT OR UPDATE OR DELETE ON %s '
                  'FOR EACH ROW EXECUTE FUNCTION idem.follow_machines()', tbl);
 END
 $$;
@@ -138,7 +139,7 @@ BEGIN
   PERFORM idem.drop_redrive(s) FROM idem.settings_of(tbl, 'redrive') s WHERE s.col = machine.col;
   PERFORM idem.drop_triggers(tbl, ARRAY[machine.trigger_name]);
   IF NOT EXISTS (SELECT FROM idem.settings_of(tbl, 'machine')) THEN
-    PERFORM idem.drop_triggers(tbl, '{idem_machine}');
+    PERFORM idem.drop_triggers(tbl, '{!idem_machine}');
   END IF;
 END
 $$;

@@ -4,6 +4,14 @@ CREATE FUNCTION idem.start_redrive(tbl regclass, id text) RETURNS void
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_start_redrive';
 COMMENT ON FUNCTION idem.start_redrive IS 'internal: schedules the rows that are in a redrive''s state';
 
+CREATE FUNCTION idem.restart_redrives(tbl regclass) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM idem.start_redrive(s.tbl, s.options ->> 'id') FROM idem.settings_of($1, 'redrive') s;
+END
+$$;
+COMMENT ON FUNCTION idem.restart_redrives IS 'internal: schedules a table''s rows afresh, once other rows count as live';
+
 CREATE FUNCTION idem.follow_truncation() RETURNS trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_follow_truncation';
 COMMENT ON FUNCTION idem.follow_truncation IS 'internal: stops announcing truncated rows';
@@ -91,11 +99,20 @@ CREATE FUNCTION idem.dropped_redrives(OUT id text, OUT tbl regclass) RETURNS SET
 $$;
 COMMENT ON FUNCTION idem.dropped_redrives IS 'internal: the redrives that lost a trigger to the current command';
 
+-- Two tables with one redrive id would cancel each other's announcements.
+CREATE FUNCTION idem.refuse_copied_redrive(name name) RETURNS void
+  LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  SELECT idem.fail('42710', format('tables %s cannot share a redrive', string_agg(tbl::text, ' and ' ORDER BY tbl::text)),
+                   'Leave this trigger out of the copy, and call idem_redrive_define on it.')
+  FROM idem.table_settings WHERE trigger_name = name HAVING count(*) > 1
+$$;
+COMMENT ON FUNCTION idem.refuse_copied_redrive IS 'internal: an error if two tables have the redrive that a trigger is named for';
+
 CREATE FUNCTION idem.follow_ddl() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_follow_ddl';
 COMMENT ON FUNCTION idem.follow_ddl IS 'internal: keeps redrives right when tables and partitions come and go';
 
 CREATE EVENT TRIGGER idem_redrive_drops ON sql_drop EXECUTE FUNCTION idem.follow_ddl();
 CREATE EVENT TRIGGER idem_redrive_partitions ON ddl_command_end
-  WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE') EXECUTE FUNCTION idem.follow_ddl();
+  WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE TRIGGER') EXECUTE FUNCTION idem.follow_ddl();
 

@@ -3,6 +3,11 @@
 #include "base/function.hpp"
 #include "rows/announcements.hpp"
 
+extern "C" {
+#include "access/tableam.h"
+#include "utils/snapmgr.h"
+}
+
 namespace idem::rows {
 namespace {
 
@@ -61,7 +66,7 @@ const MovedRow *find_moved_row(const TriggerRow &inserted) {
           errmsg("column \"%s\" of table \"%s\" cannot %s", machine.column->name.data(),
                  RelationGetRelationName(call.tg_relation), problem),
           errhint("%s", hint), errtablecol(call.tg_relation, machine.column->number),
-          err_generic_string(PG_DIAG_CONSTRAINT_NAME, call.tg_trigger->tgname));
+          err_generic_string(PG_DIAG_CONSTRAINT_NAME, "idem_machine"));
   pg_unreachable();
 }
 
@@ -93,6 +98,25 @@ void check_move(const TriggerData &call, const Machine &machine, const TriggerRo
   }
 }
 
+// A trigger for an earlier row of the statement may have written this one again, and that later
+// write has been followed already. The tuple is null if the row is gone.
+TriggerRow as_it_stands(Relation relation, TriggerRow row) {
+  if (row.tuple == nullptr || relation->rd_tableam == nullptr ||
+      (row.tuple->t_data->t_infomask & HEAP_XMAX_INVALID) != 0) {
+    return row;
+  }
+  ItemPointerData latest = row.tuple->t_self;
+  TableScanDesc scan = table_beginscan_tid(relation, SnapshotSelf);
+  table_tuple_get_latest_tid(scan, &latest);
+  table_endscan(scan);
+  TupleTableSlot *slot = table_slot_create(relation, nullptr);
+  row.tuple = table_tuple_fetch_row_version(relation, &latest, SnapshotSelf, slot)
+                  ? ExecCopySlotHeapTuple(slot)
+                  : nullptr;
+  ExecDropSingleTupleTableSlot(slot);
+  return row;
+}
+
 void follow_write(const TriggerData &call, const TriggerRow &before, const TriggerRow &after) {
   for (const Machine &machine : after.table.machines) {
     if (before.tuple == nullptr) {
@@ -101,7 +125,9 @@ void follow_write(const TriggerData &call, const TriggerRow &before, const Trigg
       check_move(call, machine, before, after);
     }
   }
-  follow_redrives(before, after);
+  if (!after.table.redrives.empty()) {
+    follow_redrives(before, as_it_stands(call.tg_relation, after));
+  }
 }
 
 }  // namespace

@@ -54,6 +54,15 @@ void follow_partitions(const Node *command) {
   }
 }
 
+void refuse_copy(const CreateTrigStmt &command) {
+  if (std::string_view{command.trigname}.starts_with("idem_redrive ")) {
+    const Datum name = DirectFunctionCall1(namein, CStringGetDatum(command.trigname));
+    Statement sql;
+    sql << "SELECT idem.refuse_copied_redrive(" << Parameter{NAMEOID, value_of(name)} << ")";
+    sql.run();
+  }
+}
+
 void follow_drops() {
   Statement sql;
   sql << "SELECT id, tbl FROM idem.dropped_redrives()";
@@ -75,6 +84,8 @@ IDEM_FUNCTION(idem_follow_ddl) {
   const auto *call = reinterpret_cast<EventTriggerData *>(fcinfo->context);
   if (std::string_view{call->event} == "sql_drop") {
     follow_drops();
+  } else if (IsA(call->parsetree, CreateTrigStmt)) {
+    refuse_copy(*reinterpret_cast<const CreateTrigStmt *>(call->parsetree));
   } else {
     follow_partitions(call->parsetree);
   }
