@@ -15,7 +15,11 @@ UPDATE items SET price = price + 1;
 SELECT outcome, version FROM idem_update('items', '{"id": 2}', 1, '{}', or_fail => false);
 UPDATE items SET version = version + 1 WHERE id = 2 AND version = 2 RETURNING version;
 SELECT outcome, version FROM idem_update('items', '{"id": 2.0, "shelf": 1}', 3, '{}');
+-- A read takes no lock that an index build would hold up.
+BEGIN;
 SELECT * FROM idem_get('items', '{"sku": "b"}');
+SELECT mode FROM pg_locks WHERE relation = 'items'::regclass AND pid = pg_backend_pid();
+COMMIT;
 ALTER TABLE items DROP version;
 ALTER TABLE items ALTER version TYPE int;
 

@@ -4,7 +4,7 @@
 namespace idem::rows {
 
 IDEM_FUNCTION(idem_get) {
-  const Target target = open_row(Arguments{fcinfo});
+  const Target target = open_row(Arguments{fcinfo}, Reach::one_row, AccessShareLock);
   const Found found = find_row(target, RowLock::none);
   return reply(fcinfo, target,
                found.row == nullptr ? kMissing

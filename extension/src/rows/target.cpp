@@ -56,15 +56,14 @@ void add_condition(Statement &sql, const Field &field, const Around &equals) {
 
 }  // namespace
 
-Target open_table(const Arguments &arguments) {
+Target open_table(const Arguments &arguments, LOCKMODE lock) {
   const Oid oid = DatumGetObjectId(arguments.required(0, "tbl"));
   const bool reads_all = pg_class_aclcheck(oid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
   if (!reads_all &&
       pg_attribute_aclcheck_all(oid, GetUserId(), ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK) {
     aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(oid));
   }
-  // A weaker lock would let a setting change between here and the write.
-  LockRelationOid(oid, RowExclusiveLock);
+  LockRelationOid(oid, lock);
   require_plain_table(oid);
   Target target{describe(oid)};
   if (!reads_all) {
@@ -77,8 +76,8 @@ Target open_table(const Arguments &arguments) {
   return target;
 }
 
-Target open_row(const Arguments &arguments, Reach reach) {
-  Target target = open_table(arguments);
+Target open_row(const Arguments &arguments, Reach reach, LOCKMODE lock) {
+  Target target = open_table(arguments, lock);
   target.key_json = arguments.required(1, "key");
   target.key = read_fields(target.table, target.key_json, "key", Purpose::search);
   for (const UniqueIndex &index : target.table.unique_indexes) {

@@ -4,6 +4,10 @@
 #include "base/arguments.hpp"
 #include "rows/statement.hpp"
 
+extern "C" {
+#include "storage/lockdefs.h"
+}
+
 namespace idem::rows {
 
 struct Target {
@@ -31,13 +35,15 @@ struct Target {
   }
 };
 
-// Locks the table of argument 0 against changes to its definition.
-Target open_table(const Arguments &arguments);
+// Locks the table of argument 0 against changes to its definition. A lock weaker than the default
+// would let a setting change between here and a write.
+Target open_table(const Arguments &arguments, LOCKMODE lock = RowExclusiveLock);
 
 enum class Reach { one_row, several_rows };
 
 // As open_table, with the key of argument 1.
-Target open_row(const Arguments &arguments, Reach reach = Reach::one_row);
+Target open_row(const Arguments &arguments, Reach reach = Reach::one_row,
+                LOCKMODE lock = RowExclusiveLock);
 
 // Whether the fields hold a value for each of the index's columns that it tells apart.
 bool covers(Fields fields, const UniqueIndex &index);
