@@ -5,8 +5,8 @@
 #include <memory>
 #include <new>
 
-#include "compat.hpp"
 #include "idem/errors.hpp"
+#include "prepared_calls.hpp"
 #include "sql_errors.hpp"
 
 namespace idem::detail {
@@ -95,7 +95,7 @@ std::optional<duration> row::seconds(const char *column) const {
 std::vector<row> call(pqxx::transaction_base &tx, const std::string &sql,
                       std::initializer_list<argument> arguments) {
   try {
-    const pqxx::result result = execute(tx, sql, arguments);
+    const pqxx::result result = prepared_calls::run(tx, sql, arguments);
     std::vector<row> rows;
     rows.reserve(result.size());
     for (int number = 0; number < static_cast<int>(result.size()); ++number) {

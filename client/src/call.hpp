@@ -72,7 +72,8 @@ class row {
   int number_;
 };
 
-/// Runs one unnamed statement. ID001 to ID004 become the exceptions of idem/errors.hpp.
+/// Runs one statement, whose text must be one of a fixed few. ID001 to ID004 become the exceptions
+/// of idem/errors.hpp.
 std::vector<row> call(pqxx::transaction_base &tx, const std::string &sql,
                       std::initializer_list<argument> arguments = {});
 

@@ -9,7 +9,6 @@
 #include "outcomes.hpp"
 #include "pool.hpp"
 #include "sql_errors.hpp"
-#include "work_transaction.hpp"
 
 namespace idem {
 namespace {
@@ -99,7 +98,7 @@ reply attempt_request(detail::session &session, isolation level, attempt_history
     }
   }
   response answer;
-  detail::do_work(session.for_work(), [&](pqxx::dbtransaction &tx) { answer = work(tx); });
+  session.work([&](pqxx::dbtransaction &tx) { answer = work(tx); });
   history.doubt_began = steady_clock::now();
   session.complete_and_commit(asked, answer);
   return {.body = std::move(answer.body), .meta = std::move(answer.meta)};
@@ -138,7 +137,7 @@ void client::run_transaction(const std::function<void(pqxx::dbtransaction &)> &w
   with_retries(*pool_, options,
                [&](detail::session &session, isolation level, attempt_history & /*history*/) {
                  session.begin(level);
-                 detail::do_work(session.for_work(), work);
+                 session.work(work);
                  session.commit();
                });
 }

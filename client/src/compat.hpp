@@ -100,8 +100,7 @@ class passive_transaction final : public pqxx::dbtransaction {
   std::function<void()> on_commit_;
 };
 
-inline pqxx::result execute(pqxx::transaction_base &tx, const std::string &sql,
-                            std::initializer_list<argument> arguments) {
+inline auto bind_arguments(std::initializer_list<argument> arguments) {
   // The only way in 6.4 to mix text and binary in a list that is made at run time.
   pqxx::internal::params bound;
   for (const argument &each : arguments) {
@@ -115,7 +114,7 @@ inline pqxx::result execute(pqxx::transaction_base &tx, const std::string &sql,
       bound.strings.push_back(*value);
     }
   }
-  return tx.exec_params(sql, std::move(bound));
+  return bound;
 }
 
 #else
@@ -159,8 +158,7 @@ class passive_transaction final : public pqxx::dbtransaction {
   std::function<void()> on_commit_;
 };
 
-inline pqxx::result execute(pqxx::transaction_base &tx, const std::string &sql,
-                            std::initializer_list<argument> arguments) {
+inline auto bind_arguments(std::initializer_list<argument> arguments) {
   pqxx::params bound;
   for (const argument &each : arguments) {
     if (!each.value()) {
@@ -171,13 +169,27 @@ inline pqxx::result execute(pqxx::transaction_base &tx, const std::string &sql,
       bound.append(pqxx::zview{*each.value()});
     }
   }
-#if PQXX_VERSION_MAJOR == 7 && PQXX_VERSION_MINOR < 10
-  return tx.exec_params(sql, bound);
-#else
-  return tx.exec(sql, bound);
-#endif
+  return bound;
 }
 
 #endif
+
+inline pqxx::result execute(pqxx::transaction_base &tx, const std::string &sql,
+                            std::initializer_list<argument> arguments) {
+#if PQXX_VERSION_MAJOR * 100 + PQXX_VERSION_MINOR < 710
+  return tx.exec_params(sql, bind_arguments(arguments));
+#else
+  return tx.exec(sql, bind_arguments(arguments));
+#endif
+}
+
+inline pqxx::result execute_prepared(pqxx::transaction_base &tx, const std::string &name,
+                                     std::initializer_list<argument> arguments) {
+#if PQXX_VERSION_MAJOR * 100 + PQXX_VERSION_MINOR < 710
+  return tx.exec_prepared(name, bind_arguments(arguments));
+#else
+  return tx.exec(pqxx::prepped{name}, bind_arguments(arguments));
+#endif
+}
 
 }  // namespace idem::detail

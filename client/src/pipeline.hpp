@@ -38,6 +38,9 @@ class pipeline {
   /// Behind a pooler, the next transaction may be served by a backend that never saw them.
   void prepare_if_direct(std::span<const statement> statements);
 
+  [[nodiscard]] bool is_prepared() const { return prepared_; }
+  void do_without_prepared() { prepared_ = false; }
+
   void queue(const statement &next, std::initializer_list<binary_value> values = {});
 
   /// Sends the batch and returns its last rows, in binary format. Throws its first error, or

@@ -120,6 +120,11 @@ claim_result session::begin_and_claim(isolation level, const request &asked) {
   return claim;
 }
 
+void session::work(const std::function<void(pqxx::dbtransaction &)> &body) {
+  const prepared_calls::in_use wrappers{calls_};
+  do_work(for_work(), body);
+}
+
 void session::commit() {
   require_healthy_transaction();
   send_commit();

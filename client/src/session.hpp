@@ -1,11 +1,13 @@
 // One pooled connection, and the few things that the client says on it itself.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "compat.hpp"
 #include "idem/requests.hpp"
 #include "pipeline.hpp"
+#include "prepared_calls.hpp"
 
 namespace idem::detail {
 
@@ -23,7 +25,6 @@ class session {
   session &operator=(const session &) = delete;
   ~session();
 
-  /// For the work, between a begin and a commit.
   [[nodiscard]] connection &for_work() { return connection_.get(); }
   /// After a failure: whether it took the connection with it.
   [[nodiscard]] bool is_lost();
@@ -32,6 +33,8 @@ class session {
   /// The result has no attempt, step or state. The transaction is left open only on an outcome that
   /// holds the key.
   [[nodiscard]] claim_result begin_and_claim(isolation level, const request &asked);
+  /// Between a begin and a commit.
+  void work(const std::function<void(pqxx::dbtransaction &)> &body);
   void commit();
   void complete_and_commit(const request &asked, const response &answer);
 
@@ -48,6 +51,7 @@ class session {
   PGconn *raw_;
   adopted_connection connection_;
   pipeline pipeline_;
+  prepared_calls calls_{connection_.get(), pipeline_};
   /// libpq's own receiver, which calls libpqxx's handlers.
   PQnoticeReceiver pass_on_notice_ = nullptr;
   bool standby_wait_cancelled_ = false;

@@ -75,6 +75,24 @@ TEST_F(Wire, StatementsThatTheWorkDeallocatesAreDoneWithout) {
   EXPECT_EQ(charges(), 1);
 }
 
+TEST_F(Wire, WrappersArePreparedOnceAndSurviveDeallocation) {
+  idem::client client{db.direct().conninfo(), {.pool_size = 1}};
+  const auto once = [&](const std::string &key, const std::string &first = "SELECT") {
+    return client.transact([&](pqxx::transaction_base &tx) {
+      tx.exec(first);
+      return idem::once(tx, "s", key);
+    });
+  };
+  EXPECT_TRUE(once("a"));
+  EXPECT_FALSE(once("a"));
+  EXPECT_EQ(client.transact([](pqxx::transaction_base &tx) {
+    return tx.exec("SELECT FROM pg_prepared_statements WHERE statement LIKE '%idem_once%'").size();
+  }),
+            1);
+  EXPECT_TRUE(once("b", "DEALLOCATE ALL"));
+  EXPECT_FALSE(once("b"));
+}
+
 TEST_F(Wire, ManyClientsShareFewBackendsBehindPgBouncer) {
   const idem::test::pgbouncer pooler{idem::test::cluster::shared(), 2};
   idem::client client{db.direct().via(pooler.port()).conninfo()};
