@@ -7,7 +7,7 @@ VERSION_OF_SCHEMA := 0.1
 in_root = $(patsubst $(root)/%,%,$(sort $(wildcard $(addprefix $(root)/,$(1)))))
 
 MODULE_big = idem
-OBJS = $(patsubst %.cpp,%.o,$(call in_root,extension/src/*.cpp extension/src/*/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(call in_root,extension/src/*.cpp extension/src/*/*.cpp extension/src/*/*/*.cpp))
 MODULEDIR = extension
 DATA = extension/idem.control $(call in_root,extension/updates/idem--*.sql)
 DATA_built = extension/idem--$(VERSION_OF_SCHEMA).sql

@@ -61,10 +61,10 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idem.stored_relations IS 'internal: the extension''s tables and sequences';
 
-CREATE FUNCTION idem_grant(role name, level text DEFAULT 'app') RETURNS void
+CREATE FUNCTION @extschema@.idem_grant(role name, level text DEFAULT 'app') RETURNS void
   LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_grant IS 'gives a role a level: app, relay, monitor, backup or admin';
+COMMENT ON FUNCTION @extschema@.idem_grant IS 'gives a role a level: app, relay, monitor, backup or admin';
 
-CREATE FUNCTION idem_revoke(role name) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_revoke IS 'takes every level away from a role';
+CREATE FUNCTION @extschema@.idem_revoke(role name) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION @extschema@.idem_revoke IS 'takes every level away from a role';
 

@@ -1,4 +1,4 @@
--- The columns are in the order of src/store/record_row.hpp, which wastes no padding.
+-- The columns are in the order of src/store/records/record_row.hpp, which wastes no padding.
 CREATE TABLE idem.record (
   digest uuid PRIMARY KEY,
   expires_at timestamptz NOT NULL,
@@ -25,8 +25,8 @@ CREATE INDEX record_expires_at_idx ON idem.record (expires_at);
 CREATE INDEX record_lease_until_idx ON idem.record (lease_until) WHERE lease_until IS NOT NULL;
 COMMENT ON TABLE idem.record IS 'a row for each request, token, ref, barrier and event mark';
 
-CREATE FUNCTION idem_purge() RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_purge IS 'removes expired rows now and returns their count; admin';
+CREATE FUNCTION @extschema@.idem_purge() RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION @extschema@.idem_purge IS 'removes expired rows now and returns their count; admin';
 
 CREATE FUNCTION idem.last_purge() RETURNS timestamptz
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_last_purge';

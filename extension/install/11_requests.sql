@@ -10,41 +10,45 @@ CREATE TYPE idem.claim_result AS (
 );
 COMMENT ON TYPE idem.claim_result IS 'the answer of idem_claim, idem_lookup and idem_takeover';
 
-CREATE FUNCTION idem_claim(scope text, key text, request jsonb DEFAULT NULL,
-                           ttl interval DEFAULT '7 days', lease interval DEFAULT '1 minute',
-                           wait interval DEFAULT '0')
+CREATE FUNCTION @extschema@.idem_claim(
+    scope text, key text, request jsonb DEFAULT NULL,
+    ttl interval DEFAULT '7 days', lease interval DEFAULT '1 minute',
+    wait interval DEFAULT '0')
   RETURNS SETOF idem.claim_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_claim IS 'asks to do a request: claimed, resumed, replay, in_progress or mismatch';
+COMMENT ON FUNCTION @extschema@.idem_claim IS 'asks to do a request: claimed, resumed, replay, in_progress or mismatch';
 
-CREATE FUNCTION idem_complete(scope text, key text, response anycompatible DEFAULT NULL,
-                              meta jsonb DEFAULT NULL, attempt int DEFAULT NULL)
+CREATE FUNCTION @extschema@.idem_complete(
+    scope text, key text, response anycompatible DEFAULT NULL,
+    meta jsonb DEFAULT NULL, attempt int DEFAULT NULL)
   RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_complete IS 'finishes a claimed request and stores its response';
+COMMENT ON FUNCTION @extschema@.idem_complete IS 'finishes a claimed request and stores its response';
 
-CREATE FUNCTION idem_checkpoint(scope text, key text, step text, state jsonb DEFAULT NULL,
-                                attempt int DEFAULT NULL)
+CREATE FUNCTION @extschema@.idem_checkpoint(
+    scope text, key text, step text, state jsonb DEFAULT NULL,
+    attempt int DEFAULT NULL)
   RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_checkpoint IS 'records how far a claimed request has come, and renews its lease';
+COMMENT ON FUNCTION @extschema@.idem_checkpoint IS 'records how far a claimed request has come, and renews its lease';
 
-CREATE FUNCTION idem_renew(scope text, key text, lease interval DEFAULT NULL,
-                           attempt int DEFAULT NULL)
+CREATE FUNCTION @extschema@.idem_renew(
+    scope text, key text, lease interval DEFAULT NULL,
+    attempt int DEFAULT NULL)
   RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_renew IS 'starts a claim''s lease afresh';
+COMMENT ON FUNCTION @extschema@.idem_renew IS 'starts a claim''s lease afresh';
 
-CREATE FUNCTION idem_release(scope text, key text, attempt int DEFAULT NULL)
+CREATE FUNCTION @extschema@.idem_release(scope text, key text, attempt int DEFAULT NULL)
   RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_release IS 'gives up a claim without finishing it';
+COMMENT ON FUNCTION @extschema@.idem_release IS 'gives up a claim without finishing it';
 
-CREATE FUNCTION idem_lookup(scope text, key text)
+CREATE FUNCTION @extschema@.idem_lookup(scope text, key text)
   RETURNS SETOF idem.claim_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_lookup IS 'says where a request stands, claiming nothing: replay, in_progress, abandoned or unknown';
+COMMENT ON FUNCTION @extschema@.idem_lookup IS 'says where a request stands, claiming nothing: replay, in_progress, abandoned or unknown';
 
-CREATE FUNCTION idem_takeover(scope text, key text)
+CREATE FUNCTION @extschema@.idem_takeover(scope text, key text)
   RETURNS SETOF idem.claim_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_takeover IS 'resumes an abandoned claim without its request; admin';
+COMMENT ON FUNCTION @extschema@.idem_takeover IS 'resumes an abandoned claim without its request; admin';
 
-CREATE FUNCTION idem_forget(scope text, key text) RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_forget IS 'removes a key, so that its request can run again; admin';
+CREATE FUNCTION @extschema@.idem_forget(scope text, key text) RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION @extschema@.idem_forget IS 'removes a key, so that its request can run again; admin';
 
 CREATE VIEW idem.requests WITH (security_barrier) AS
   SELECT scope, key,

@@ -15,22 +15,23 @@ ALTER TABLE idem.lock ALTER name SET STORAGE PLAIN, ALTER owner SET STORAGE PLAI
 CREATE INDEX lock_expires_at_idx ON idem.lock (expires_at);
 COMMENT ON TABLE idem.lock IS 'a row for each lock that is held, or was until lately';
 
-CREATE FUNCTION idem_lock_acquire(name text, owner text, lease interval DEFAULT '30 s',
-                                  wait interval DEFAULT '0')
+CREATE FUNCTION @extschema@.idem_lock_acquire(
+    name text, owner text, lease interval DEFAULT '30 s',
+    wait interval DEFAULT '0')
   RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_lock_acquire IS 'takes a lock for a lease and returns its fence, or NULL if it is held';
+COMMENT ON FUNCTION @extschema@.idem_lock_acquire IS 'takes a lock for a lease and returns its fence, or NULL if it is held';
 
-CREATE FUNCTION idem_lock_renew(name text, fence bigint, lease interval DEFAULT NULL)
+CREATE FUNCTION @extschema@.idem_lock_renew(name text, fence bigint, lease interval DEFAULT NULL)
   RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_lock_renew IS 'starts a lock''s lease afresh; false if the lock is lost';
+COMMENT ON FUNCTION @extschema@.idem_lock_renew IS 'starts a lock''s lease afresh; false if the lock is lost';
 
-CREATE FUNCTION idem_lock_release(name text, fence bigint)
+CREATE FUNCTION @extschema@.idem_lock_release(name text, fence bigint)
   RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_lock_release IS 'frees a lock; false if the fence no longer held it';
+COMMENT ON FUNCTION @extschema@.idem_lock_release IS 'frees a lock; false if the fence no longer held it';
 
-CREATE FUNCTION idem_lock_check(name text, fence bigint)
+CREATE FUNCTION @extschema@.idem_lock_check(name text, fence bigint)
   RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_lock_check IS 'fails unless the fence holds the lock, and holds off a takeover until the transaction ends';
+COMMENT ON FUNCTION @extschema@.idem_lock_check IS 'fails unless the fence holds the lock, and holds off a takeover until the transaction ends';
 
 CREATE VIEW idem.locks WITH (security_barrier) AS
   SELECT name, owner, fence, lease_until

@@ -1,4 +1,4 @@
--- The columns are in the order of src/store/event.hpp.
+-- The columns are in the order of src/store/events/event.hpp.
 CREATE TABLE idem.event (
   seq bigint NOT NULL,
   created_at timestamptz NOT NULL,
@@ -12,7 +12,7 @@ CREATE TABLE idem.event (
 ) USING heap WITH (vacuum_truncate = off);  -- Truncation would lock writers out.
 COMMENT ON TABLE idem.event IS 'the queue: a row for each undelivered event that has not failed';
 
--- The arrays, and the bytes of loans, have an element for each event; see src/store/lease_table.hpp.
+-- The arrays, and the bytes of loans, have an element for each event; see src/store/events/lease_table.hpp.
 CREATE TABLE idem.event_lease (
   id bigint PRIMARY KEY,
   taken_at timestamptz NOT NULL,
@@ -26,7 +26,7 @@ CREATE TABLE idem.event_lease (
 CREATE INDEX event_lease_topic_idx ON idem.event_lease (topic, taken_at);
 COMMENT ON TABLE idem.event_lease IS 'each row has some of the events that one fetch took from a topic''s queue';
 
--- See src/store/parked_table.hpp.
+-- See src/store/events/parked_table.hpp.
 CREATE TABLE idem.parked_event (
   seq bigint NOT NULL,
   created_at timestamptz NOT NULL,

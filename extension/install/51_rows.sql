@@ -1,35 +1,40 @@
 CREATE TYPE idem.row_result AS (outcome text, version bigint, data jsonb);
 COMMENT ON TYPE idem.row_result IS 'the answer of a guarded write';
 
-CREATE FUNCTION idem_get(tbl regclass, key jsonb, or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_get(tbl regclass, key jsonb, or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_get IS 'reads a row and its version, locking no row: found / missing or deleted';
+COMMENT ON FUNCTION @extschema@.idem_get IS 'reads a row and its version, locking no row: found / missing or deleted';
 
-CREATE FUNCTION idem_update(tbl regclass, key jsonb, version bigint, changes jsonb,
-                            or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_update(
+    tbl regclass, key jsonb, version bigint, changes jsonb,
+    or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_update IS 'changes a row if it still has the version: applied / stale, missing or deleted';
+COMMENT ON FUNCTION @extschema@.idem_update IS 'changes a row if it still has the version: applied / stale, missing or deleted';
 
-CREATE FUNCTION idem_insert(tbl regclass, fields jsonb, unique_by name[] DEFAULT NULL,
-                            compare name[] DEFAULT NULL, or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_insert(
+    tbl regclass, fields jsonb, unique_by name[] DEFAULT NULL,
+    compare name[] DEFAULT NULL, or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_insert IS 'inserts a row or gets the one that is there: applied or exists / mismatch';
+COMMENT ON FUNCTION @extschema@.idem_insert IS 'inserts a row or gets the one that is there: applied or exists / mismatch';
 
-CREATE FUNCTION idem_delete(tbl regclass, key jsonb, version bigint DEFAULT NULL,
-                            max_rows int DEFAULT 1, or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_delete(
+    tbl regclass, key jsonb, version bigint DEFAULT NULL,
+    max_rows int DEFAULT 1, or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_delete IS 'deletes a row, softly if the table has a marker: applied, missing or deleted / stale';
+COMMENT ON FUNCTION @extschema@.idem_delete IS 'deletes a row, softly if the table has a marker: applied, missing or deleted / stale';
 
-CREATE FUNCTION idem_lock_row(tbl regclass, key jsonb, expect jsonb DEFAULT NULL,
-                              wait interval DEFAULT '5 s', or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_lock_row(
+    tbl regclass, key jsonb, expect jsonb DEFAULT NULL,
+    wait interval DEFAULT '5 s', or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_lock_row IS 'locks a row that has the expected values: locked / stale, missing, deleted or busy';
+COMMENT ON FUNCTION @extschema@.idem_lock_row IS 'locks a row that has the expected values: locked / stale, missing, deleted or busy';
 
-CREATE FUNCTION idem_adjust(tbl regclass, key jsonb, col name, delta numeric, ref text,
-                            min numeric DEFAULT 0, max numeric DEFAULT NULL,
-                            ttl interval DEFAULT idem_forever(), or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_adjust(
+    tbl regclass, key jsonb, col name, delta numeric, ref text,
+    min numeric DEFAULT 0, max numeric DEFAULT NULL,
+    ttl interval DEFAULT @extschema@.idem_forever(), or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_adjust IS 'moves a stock or a balance once for each ref: applied or duplicate / mismatch, refused, missing or deleted';
+COMMENT ON FUNCTION @extschema@.idem_adjust IS 'moves a stock or a balance once for each ref: applied or duplicate / mismatch, refused, missing or deleted';
 
 CREATE FUNCTION idem.is_ref_unspent(space "char", column_id bigint, ref text, VARIADIC "any")
   RETURNS boolean LANGUAGE c COST 200 AS 'MODULE_PATHNAME', 'idem_is_ref_unspent';
@@ -92,8 +97,9 @@ $$;
 COMMENT ON FUNCTION idem.enable_version IS 'internal: sets a version column up, and says whether it holds nulls';
 
 -- search_path stays the caller's, which the table's own triggers may rely on.
-CREATE FUNCTION idem_version_enable(tbl regclass, col name DEFAULT 'version',
-                                    lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_version_enable(
+    tbl regclass, col name DEFAULT 'version',
+    lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE plpgsql SET lock_timeout = '2s' AS $$
 BEGIN
   PERFORM idem.begin_change(tbl, lock_timeout);
@@ -102,13 +108,13 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION idem_version_enable IS 'adds or adopts a version column, which every UPDATE then raises';
+COMMENT ON FUNCTION @extschema@.idem_version_enable IS 'adds or adopts a version column, which every UPDATE then raises';
 
-CREATE FUNCTION idem_version_disable(tbl regclass, lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_version_disable(tbl regclass, lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE sql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
   SELECT idem.begin_change(tbl, lock_timeout);
   SELECT idem.drop_triggers(
     tbl, ARRAY(SELECT s.trigger_name FROM idem.settings_of(tbl, 'version') s) || 'idem_version'::name);
 $$;
-COMMENT ON FUNCTION idem_version_disable IS 'stops raising a table''s version; the column stays';
+COMMENT ON FUNCTION @extschema@.idem_version_disable IS 'stops raising a table''s version; the column stays';
 

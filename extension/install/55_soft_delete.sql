@@ -1,6 +1,7 @@
-CREATE FUNCTION idem_soft_delete_enable(tbl regclass, marker name DEFAULT 'deleted_at',
-                                        live text DEFAULT NULL, deleted text DEFAULT NULL,
-                                        lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_soft_delete_enable(
+    tbl regclass, marker name DEFAULT 'deleted_at',
+    live text DEFAULT NULL, deleted text DEFAULT NULL,
+    lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
   enabled idem.table_settings := (SELECT s FROM idem.settings_of(tbl, 'soft_delete') s);
@@ -37,9 +38,9 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION idem_soft_delete_enable IS 'names the column that marks a table''s deleted rows';
+COMMENT ON FUNCTION @extschema@.idem_soft_delete_enable IS 'names the column that marks a table''s deleted rows';
 
-CREATE FUNCTION idem_soft_delete_disable(tbl regclass, lock_timeout interval DEFAULT '2 s')
+CREATE FUNCTION @extschema@.idem_soft_delete_disable(tbl regclass, lock_timeout interval DEFAULT '2 s')
   RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 BEGIN
   PERFORM idem.begin_change(tbl, lock_timeout);
@@ -49,11 +50,11 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION idem_soft_delete_disable IS 'forgets a table''s marker; the column and the indexes stay';
+COMMENT ON FUNCTION @extschema@.idem_soft_delete_disable IS 'forgets a table''s marker; the column and the indexes stay';
 
-CREATE FUNCTION idem_restore(tbl regclass, key jsonb, or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_restore(tbl regclass, key jsonb, or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_restore IS 'brings a soft-deleted row back: applied or live / conflict or missing';
+COMMENT ON FUNCTION @extschema@.idem_restore IS 'brings a soft-deleted row back: applied or live / conflict or missing';
 
 CREATE TYPE idem.marker AS (col name, number smallint, is_timestamp boolean, live text, live_test text);
 COMMENT ON TYPE idem.marker IS 'internal: a soft-delete marker, and the condition that picks live rows';

@@ -123,9 +123,10 @@ END
 $$;
 COMMENT ON FUNCTION idem.plan_unique IS 'internal: the index that idem_unique would build';
 
-CREATE FUNCTION idem_unique(tbl regclass, columns name[], ignore_case boolean DEFAULT false,
-                            nulls_distinct boolean DEFAULT true,
-                            lock_timeout interval DEFAULT '2 s') RETURNS regclass
+CREATE FUNCTION @extschema@.idem_unique(
+    tbl regclass, columns name[], ignore_case boolean DEFAULT false,
+    nulls_distinct boolean DEFAULT true,
+    lock_timeout interval DEFAULT '2 s') RETURNS regclass
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
   plan record;
@@ -158,16 +159,17 @@ EXCEPTION WHEN unique_violation THEN
                     'The most frequent are: ' || duplicates || '.');
 END
 $$;
-COMMENT ON FUNCTION idem_unique IS 'builds a unique index over a table''s live rows';
+COMMENT ON FUNCTION @extschema@.idem_unique IS 'builds a unique index over a table''s live rows';
 
-CREATE FUNCTION idem_unique_sql(tbl regclass, columns name[], ignore_case boolean DEFAULT false,
-                                nulls_distinct boolean DEFAULT true) RETURNS SETOF text
+CREATE FUNCTION @extschema@.idem_unique_sql(
+    tbl regclass, columns name[], ignore_case boolean DEFAULT false,
+    nulls_distinct boolean DEFAULT true) RETURNS SETOF text
   LANGUAGE sql STABLE
 BEGIN ATOMIC
   SELECT idem.online_index_sql(tbl, p.label, p.definition)
   FROM idem.plan_unique(tbl, columns, ignore_case, nulls_distinct) p WHERE p.existing IS NULL;
 END;
-COMMENT ON FUNCTION idem_unique_sql IS 'the statements that build idem_unique''s index without blocking writers';
+COMMENT ON FUNCTION @extschema@.idem_unique_sql IS 'the statements that build idem_unique''s index without blocking writers';
 
 -- A replacement keeps apart every pair of live rows that the old index was meant to.
 CREATE FUNCTION idem.replacement_for(old pg_index, marker idem.marker) RETURNS regclass
@@ -192,7 +194,7 @@ RETURN coalesce(
    WHERE contype = 'f' AND conindid = (old).indexrelid ORDER BY conname LIMIT 1));
 COMMENT ON FUNCTION idem.index_needed_by IS 'internal: what cannot do without a whole unique index';
 
-CREATE FUNCTION idem_unique_retire(old_index regclass, lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_unique_retire(old_index regclass, lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
   old pg_index := (SELECT i FROM pg_index i WHERE i.indexrelid = old_index AND i.indisunique);
@@ -229,5 +231,5 @@ BEGIN
                   array_to_string(idem.index_elements(replacement), ', '), predicate);
 END
 $$;
-COMMENT ON FUNCTION idem_unique_retire IS 'drops a faulty unique index, if a valid one has replaced it';
+COMMENT ON FUNCTION @extschema@.idem_unique_retire IS 'drops a faulty unique index, if a valid one has replaced it';
 

@@ -66,7 +66,7 @@ COMMENT ON FUNCTION idem.index_fix IS 'internal: statements that replace a fault
 CREATE TYPE idem.audit_result AS (tbl regclass, index_name regclass, problem text, detail text, fix text[]);
 COMMENT ON TYPE idem.audit_result IS 'a faulty unique index, as idem_audit reports it';
 
-CREATE FUNCTION idem_audit() RETURNS SETOF idem.audit_result
+CREATE FUNCTION @extschema@.idem_audit() RETURNS SETOF idem.audit_result
   LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   WITH marked AS MATERIALIZED (
     SELECT i, idem.likely_marker(i.indrelid) AS marker
@@ -89,5 +89,5 @@ CREATE FUNCTION idem_audit() RETURNS SETOF idem.audit_result
   FROM judged WHERE problem IS NOT NULL
   ORDER BY (i).indrelid::regclass::text, (i).indexrelid::regclass::text
 $$;
-COMMENT ON FUNCTION idem_audit IS 'finds unique indexes that clash with soft deletion, and gives statements that mend them';
+COMMENT ON FUNCTION @extschema@.idem_audit IS 'finds unique indexes that clash with soft deletion, and gives statements that mend them';
 

@@ -1,9 +1,10 @@
-CREATE FUNCTION idem_transition(tbl regclass, key jsonb, to_state text, from_state text DEFAULT NULL,
-                                changes jsonb DEFAULT NULL, version bigint DEFAULT NULL,
-                                ref text DEFAULT NULL, col name DEFAULT NULL,
-                                or_fail boolean DEFAULT true)
+CREATE FUNCTION @extschema@.idem_transition(
+    tbl regclass, key jsonb, to_state text, from_state text DEFAULT NULL,
+    changes jsonb DEFAULT NULL, version bigint DEFAULT NULL,
+    ref text DEFAULT NULL, col name DEFAULT NULL,
+    or_fail boolean DEFAULT true)
   RETURNS SETOF idem.row_result LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_transition IS 'moves a row to a state: applied, duplicate, already or passed / missing, deleted, stale or illegal';
+COMMENT ON FUNCTION @extschema@.idem_transition IS 'moves a row to a state: applied, duplicate, already or passed / missing, deleted, stale or illegal';
 
 CREATE FUNCTION idem.follow_machines() RETURNS trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_follow_machines';
@@ -78,9 +79,10 @@ END
 $$;
 COMMENT ON FUNCTION idem.complete_transitions IS 'internal: checks a state machine''s definition';
 
-CREATE FUNCTION idem_machine_define(tbl regclass, col name, transitions jsonb,
-                                    initial text[] DEFAULT NULL, topic text DEFAULT NULL,
-                                    lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_machine_define(
+    tbl regclass, col name, transitions jsonb,
+    initial text[] DEFAULT NULL, topic text DEFAULT NULL,
+    lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
   defined idem.table_settings;
@@ -126,10 +128,11 @@ BEGIN
                  'FOR EACH ROW EXECUTE FUNCTION idem.follow_machines()', tbl);
 END
 $$;
-COMMENT ON FUNCTION idem_machine_define IS 'binds every writer of a column to a state machine';
+COMMENT ON FUNCTION @extschema@.idem_machine_define IS 'binds every writer of a column to a state machine';
 
-CREATE FUNCTION idem_machine_drop(tbl regclass, col name DEFAULT NULL,
-                                  lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_machine_drop(
+    tbl regclass, col name DEFAULT NULL,
+    lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
   machine idem.table_settings;
@@ -143,10 +146,10 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION idem_machine_drop IS 'removes a state machine and its redrives';
+COMMENT ON FUNCTION @extschema@.idem_machine_drop IS 'removes a state machine and its redrives';
 
 -- States get numbered ids, since their names may be anything.
-CREATE FUNCTION idem_machine_diagram(tbl regclass, col name DEFAULT NULL) RETURNS text
+CREATE FUNCTION @extschema@.idem_machine_diagram(tbl regclass, col name DEFAULT NULL) RETURNS text
   LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   WITH machine AS (SELECT options FROM idem.get_machine(tbl, col)),
   states AS (
@@ -166,5 +169,5 @@ CREATE FUNCTION idem_machine_diagram(tbl regclass, col name DEFAULT NULL) RETURN
     UNION ALL SELECT 4, id || ' --> [*]' FROM states WHERE next = '[]'
   ) lines (part, line)
 $$;
-COMMENT ON FUNCTION idem_machine_diagram IS 'draws a state machine in Mermaid';
+COMMENT ON FUNCTION @extschema@.idem_machine_diagram IS 'draws a state machine in Mermaid';
 

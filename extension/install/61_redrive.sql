@@ -43,8 +43,9 @@ CREATE FUNCTION idem.drop_redrive(redrive idem.table_settings) RETURNS void
 $$;
 COMMENT ON FUNCTION idem.drop_redrive IS 'internal: drops a redrive''s triggers';
 
-CREATE FUNCTION idem_redrive_define(tbl regclass, state text, after interval, topic text,
-                                    col name DEFAULT NULL, lock_timeout interval DEFAULT '2 s')
+CREATE FUNCTION @extschema@.idem_redrive_define(
+    tbl regclass, state text, after interval, topic text,
+    col name DEFAULT NULL, lock_timeout interval DEFAULT '2 s')
   RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
   machine idem.table_settings;
@@ -77,10 +78,11 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION idem_redrive_define IS 'announces a row again and again while it stays in a state';
+COMMENT ON FUNCTION @extschema@.idem_redrive_define IS 'announces a row again and again while it stays in a state';
 
-CREATE FUNCTION idem_redrive_drop(tbl regclass, state text, col name DEFAULT NULL,
-                                  lock_timeout interval DEFAULT '2 s') RETURNS void
+CREATE FUNCTION @extschema@.idem_redrive_drop(
+    tbl regclass, state text, col name DEFAULT NULL,
+    lock_timeout interval DEFAULT '2 s') RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 BEGIN
   PERFORM idem.begin_change(tbl, lock_timeout), idem.require_value(state, 'state');
@@ -88,7 +90,7 @@ BEGIN
   WHERE s.col = m.col AND s.options ->> 'state' = state;
 END
 $$;
-COMMENT ON FUNCTION idem_redrive_drop IS 'stops announcing the rows that stay in a state';
+COMMENT ON FUNCTION @extschema@.idem_redrive_drop IS 'stops announcing the rows that stay in a state';
 
 -- tbl is null if the redrive itself is gone, and not just one of its table's partitions.
 CREATE FUNCTION idem.dropped_redrives(OUT id text, OUT tbl regclass) RETURNS SETOF record

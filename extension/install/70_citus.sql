@@ -47,6 +47,6 @@ END
 $$;
 COMMENT ON FUNCTION idem.table_size IS 'internal: a table''s size with its indexes, on all nodes';
 
-CREATE FUNCTION idem_distribute() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION idem_distribute IS 'spreads requests, tokens and barriers over a Citus cluster; admin';
+CREATE FUNCTION @extschema@.idem_distribute() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION @extschema@.idem_distribute IS 'spreads requests, tokens and barriers over a Citus cluster; admin';
 

@@ -2,9 +2,6 @@
 -- the functions and views, which test the caller's level themselves, and nobody the tables.
 GRANT USAGE ON SCHEMA idem TO PUBLIC;
 
--- Others may create in the user's schema, and a closer overload there would run as the superuser.
-SET LOCAL search_path = pg_catalog, pg_temp;
-
 DO $$
 DECLARE
   object record;

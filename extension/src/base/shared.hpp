@@ -22,7 +22,7 @@ struct Shared {
     TimestampTz due;
     TimestampTz last_done;
   };
-  // store/cursor_hints.hpp explains these.
+  // store/events/cursor_hints.hpp explains these.
   struct TableWatch {
     Oid database;
     Oid table;

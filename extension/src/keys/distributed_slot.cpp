@@ -1,7 +1,7 @@
 #include "keys/distributed_slot.hpp"
 
 #include "base/key_lock.hpp"
-#include "store/distributed_record.hpp"
+#include "store/records/distributed_record.hpp"
 
 namespace idem::keys {
 namespace {

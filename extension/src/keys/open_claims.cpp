@@ -4,7 +4,7 @@
 #include "keys/open_claims.hpp"
 
 #include "base/key_lock.hpp"
-#include "store/record_table.hpp"
+#include "store/records/record_table.hpp"
 
 extern "C" {
 #include "lib/ilist.h"

@@ -3,7 +3,7 @@
 #include "base/key_lock.hpp"
 #include "base/lock_timeout.hpp"
 #include "keys/distributed_slot.hpp"
-#include "store/record_table.hpp"
+#include "store/records/record_table.hpp"
 
 extern "C" {
 #include "storage/lmgr.h"
@@ -44,7 +44,7 @@ Slot try_take(const RecordKey &key) {
 
 bool await_holder(const RecordKey &key, Duration timeout) {
   return gets_locks_within(timeout, [&key] {
-    // One wait at most, since each would get the whole timeout.
+    // Not take and leave, which on Citus would go on holding the row.
     const bool was_locked = !try_lock_key(key.digest);
     if (was_locked) {
       lock_key(key.digest);

@@ -13,7 +13,7 @@
 #pragma once
 
 #include "base/durability.hpp"
-#include "store/record.hpp"
+#include "store/records/record.hpp"
 
 namespace idem::keys {
 

@@ -6,7 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/waiting.hpp"
-#include "store/lock_table.hpp"
+#include "store/locks/lock_table.hpp"
 
 namespace idem::locks {
 

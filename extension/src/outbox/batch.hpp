@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/containers.hpp"
-#include "store/event.hpp"
+#include "store/events/event.hpp"
 
 namespace idem::outbox {
 

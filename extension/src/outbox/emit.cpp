@@ -3,7 +3,7 @@
 #include "base/privileges.hpp"
 #include "outbox/marks.hpp"
 #include "outbox/new_event.hpp"
-#include "store/event_queue.hpp"
+#include "store/events/event_queue.hpp"
 
 extern "C" {
 #include "mb/pg_wchar.h"

@@ -1,6 +1,6 @@
 #include "outbox/event_id.hpp"
 
-#include "store/lease_table.hpp"
+#include "store/events/lease_table.hpp"
 
 extern "C" {
 #include "port/pg_bswap.h"

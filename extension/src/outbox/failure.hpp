@@ -1,7 +1,7 @@
 // What a failed delivery does to its event.
 #pragma once
 
-#include "store/parked_table.hpp"
+#include "store/events/parked_table.hpp"
 
 namespace idem::outbox {
 

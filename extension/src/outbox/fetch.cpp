@@ -6,7 +6,7 @@
 #include "outbox/batch.hpp"
 #include "outbox/new_event.hpp"
 #include "outbox/topics.hpp"
-#include "store/lease_table.hpp"
+#include "store/events/lease_table.hpp"
 
 extern "C" {
 #include "access/detoast.h"

@@ -5,8 +5,8 @@
 #include "outbox/event_id.hpp"
 #include "outbox/repeating.hpp"
 #include "outbox/topics.hpp"
-#include "store/event_queue.hpp"
-#include "store/lease_table.hpp"
+#include "store/events/event_queue.hpp"
+#include "store/events/lease_table.hpp"
 
 namespace idem::outbox {
 namespace {

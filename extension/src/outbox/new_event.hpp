@@ -4,7 +4,7 @@
 #include "base/waiting.hpp"
 #include "outbox/emit.hpp"
 #include "outbox/event_id.hpp"
-#include "store/parked_table.hpp"
+#include "store/events/parked_table.hpp"
 
 namespace idem::outbox {
 

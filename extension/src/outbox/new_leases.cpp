@@ -1,7 +1,7 @@
 #include "outbox/new_leases.hpp"
 
 #include "outbox/event_id.hpp"
-#include "store/event.hpp"
+#include "store/events/event.hpp"
 
 namespace idem::outbox {
 namespace {

@@ -1,7 +1,7 @@
 // The leases that one fetch takes on a topic's queue. All its events of a key are in one lease.
 #pragma once
 
-#include "store/lease_table.hpp"
+#include "store/events/lease_table.hpp"
 
 namespace idem::outbox {
 

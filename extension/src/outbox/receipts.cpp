@@ -4,8 +4,8 @@
 #include "outbox/failure.hpp"
 #include "outbox/new_event.hpp"
 #include "outbox/repeating.hpp"
-#include "store/event_queue.hpp"
-#include "store/lease_table.hpp"
+#include "store/events/event_queue.hpp"
+#include "store/events/lease_table.hpp"
 
 extern "C" {
 #include "utils/array.h"

@@ -1,7 +1,7 @@
 #include "outbox/repeating.hpp"
 
 #include "outbox/new_event.hpp"
-#include "store/schedule_table.hpp"
+#include "store/events/schedule_table.hpp"
 
 namespace idem::outbox {
 namespace {

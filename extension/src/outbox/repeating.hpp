@@ -1,7 +1,7 @@
 // A repeating event is a parked event that is used again for as long as its schedule exists.
 #pragma once
 
-#include "store/parked_table.hpp"
+#include "store/events/parked_table.hpp"
 
 namespace idem::outbox {
 

@@ -8,8 +8,8 @@
 #include "outbox/batch.hpp"
 #include "outbox/new_leases.hpp"
 #include "outbox/topic_leases.hpp"
-#include "store/event_queue.hpp"
-#include "store/parked_table.hpp"
+#include "store/events/event_queue.hpp"
+#include "store/events/parked_table.hpp"
 
 namespace idem::outbox {
 namespace {

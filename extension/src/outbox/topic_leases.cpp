@@ -1,6 +1,6 @@
 #include "outbox/topic_leases.hpp"
 
-#include "store/event.hpp"
+#include "store/events/event.hpp"
 
 namespace idem::outbox {
 

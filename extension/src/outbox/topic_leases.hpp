@@ -2,7 +2,7 @@
 // over. A lease that is not committed yet counts as taken.
 #pragma once
 
-#include "store/lease_table.hpp"
+#include "store/events/lease_table.hpp"
 
 namespace idem::outbox {
 

@@ -3,8 +3,8 @@
 
 #include "base/function.hpp"
 #include "base/privileges.hpp"
-#include "store/event_queue.hpp"
-#include "store/parked_table.hpp"
+#include "store/events/event_queue.hpp"
+#include "store/events/parked_table.hpp"
 
 extern "C" {
 #include "utils/array.h"

@@ -3,8 +3,8 @@
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "purge/turns.hpp"
-#include "store/lock_table.hpp"
-#include "store/record_table.hpp"
+#include "store/locks/lock_table.hpp"
+#include "store/records/record_table.hpp"
 
 namespace idem::purge {
 namespace {

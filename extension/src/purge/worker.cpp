@@ -2,7 +2,7 @@
 
 #include "purge/sweep.hpp"
 #include "purge/turns.hpp"
-#include "store/record_table.hpp"
+#include "store/records/record_table.hpp"
 #include "store/traffic.hpp"
 
 extern "C" {

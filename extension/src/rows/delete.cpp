@@ -1,4 +1,5 @@
 // idem_delete and idem_restore.
+#include "base/attempt.hpp"
 #include "base/function.hpp"
 #include "rows/guard.hpp"
 #include "rows/version.hpp"

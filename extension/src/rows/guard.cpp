@@ -1,7 +1,6 @@
 #include "rows/guard.hpp"
 
 extern "C" {
-#include "utils/resowner.h"
 #include "utils/rls.h"
 }
 
@@ -94,33 +93,6 @@ void fail_unwritten(const Target &target) {
           errhint("Check the table's policies, and any BEFORE trigger that returns NULL or changes "
                   "the key."));
   pg_unreachable();
-}
-
-ErrorData *attempt(void (*work)(void *), void *context, bool (*is_expected)(const ErrorData &)) {
-  MemoryContext memory = CurrentMemoryContext;
-  ResourceOwner owner = CurrentResourceOwner;
-  ErrorData *volatile error = nullptr;
-  BeginInternalSubTransaction(nullptr);
-  MemoryContextSwitchTo(memory);
-  PG_TRY();
-  {
-    work(context);
-    ReleaseCurrentSubTransaction();
-  }
-  PG_CATCH();
-  {
-    MemoryContextSwitchTo(memory);
-    error = CopyErrorData();
-    FlushErrorState();
-    RollbackAndReleaseCurrentSubTransaction();
-  }
-  PG_END_TRY();
-  MemoryContextSwitchTo(memory);
-  CurrentResourceOwner = owner;
-  if (error != nullptr && !is_expected(*error)) {
-    ReThrowError(error);
-  }
-  return error;
 }
 
 }  // namespace idem::rows

@@ -56,12 +56,4 @@ Answer guarded_write(const Target &target, Statement &write, Object object,
   }
 }
 
-// Runs `work` in a subtransaction. An error that `is_expected` undoes it and is returned.
-ErrorData *attempt(void (*work)(void *), void *context, bool (*is_expected)(const ErrorData &));
-
-template <typename Work>
-ErrorData *attempt(Work work, bool (*is_expected)(const ErrorData &)) {
-  return attempt([](void *context) { (*static_cast<Work *>(context))(); }, &work, is_expected);
-}
-
 }  // namespace idem::rows

@@ -1,11 +1,7 @@
 // idem_lock_row: test, lock, test again.
 #include "base/function.hpp"
+#include "base/lock_timeout.hpp"
 #include "rows/guard.hpp"
-
-extern "C" {
-#include "utils/guc.h"
-#include "utils/timeout.h"
-}
 
 namespace idem::rows {
 namespace {
@@ -32,24 +28,6 @@ std::optional<Answer> objection_to_lock(const Found &found) {
   return std::nullopt;
 }
 
-// lock_timeout would start afresh for each holder in the queue, so its timer is set here, once.
-Found find_row_within(Duration wait, const Target &target, Fields expected) {
-  const int settings = NewGUCNestLevel();
-  set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-                    false);
-  enable_timeout_at(LOCK_TIMEOUT, now() + wait);
-  Found found;
-  PG_TRY();
-  { found = find_row(target, RowLock::exclusive, expected); }
-  PG_FINALLY();
-  { disable_timeout(LOCK_TIMEOUT, true); }
-  PG_END_TRY();
-  // The timer may have gone off just now.
-  CHECK_FOR_INTERRUPTS();
-  AtEOXact_GUC(true, settings);
-  return found;
-}
-
 Answer lock_row(const Target &target, Fields expected, Duration wait) {
   if (Row row = lock_if_free(target, expected)) {
     return {"locked", row};
@@ -63,10 +41,10 @@ Answer lock_row(const Target &target, Fields expected, Duration wait) {
     Row row = lock_if_free(target, expected);
     return row != nullptr ? Answer{"locked", row} : busy;
   }
-  const ErrorData *timeout = attempt(
-      [&] { found = find_row_within(wait, target, expected); },
-      [](const ErrorData &error) { return error.sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE; });
-  return timeout != nullptr ? busy : objection_to_lock(found).value_or(Answer{"locked", found.row});
+  if (!gets_locks_within(wait, [&] { found = find_row(target, RowLock::exclusive, expected); })) {
+    return busy;
+  }
+  return objection_to_lock(found).value_or(Answer{"locked", found.row});
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "base/privileges.hpp"
 #include "keys/slot.hpp"
 #include "rows/identity.hpp"
-#include "store/record_table.hpp"
+#include "store/records/record_table.hpp"
 
 namespace idem::rows {
 namespace {

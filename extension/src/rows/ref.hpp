@@ -6,7 +6,7 @@
 #pragma once
 
 #include "rows/target.hpp"
-#include "store/record.hpp"
+#include "store/records/record.hpp"
 
 namespace idem::rows {
 

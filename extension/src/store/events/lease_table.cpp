@@ -1,4 +1,4 @@
-#include "store/lease_table.hpp"
+#include "store/events/lease_table.hpp"
 
 extern "C" {
 #include "utils/array.h"

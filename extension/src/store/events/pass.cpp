@@ -1,4 +1,4 @@
-#include "store/pass.hpp"
+#include "store/events/pass.hpp"
 
 namespace idem::store {
 namespace {

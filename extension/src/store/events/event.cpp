@@ -1,4 +1,4 @@
-#include "store/event.hpp"
+#include "store/events/event.hpp"
 
 extern "C" {
 #include "common/hashfn.h"

@@ -1,4 +1,4 @@
-#include "store/cursor_hints.hpp"
+#include "store/events/cursor_hints.hpp"
 
 namespace idem::store {
 namespace {

@@ -1,4 +1,4 @@
-#include "store/scan.hpp"
+#include "store/events/scan.hpp"
 
 #include "base/compat.hpp"
 

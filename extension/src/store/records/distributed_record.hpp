@@ -5,7 +5,7 @@
 // placeholder is inserted, before anything is decided.
 #pragma once
 
-#include "store/record.hpp"
+#include "store/records/record.hpp"
 
 namespace idem::store::distributed {
 

@@ -1,4 +1,4 @@
-#include "store/event_queue.hpp"
+#include "store/events/event_queue.hpp"
 
 namespace idem::store {
 namespace {

@@ -1,7 +1,7 @@
-#include "store/cursor.hpp"
+#include "store/events/cursor.hpp"
 
-#include "store/cursor_hints.hpp"
-#include "store/scan.hpp"
+#include "store/events/cursor_hints.hpp"
+#include "store/events/scan.hpp"
 
 extern "C" {
 #include "common/hashfn.h"

@@ -1,4 +1,4 @@
-#include "store/record_row.hpp"
+#include "store/records/record_row.hpp"
 
 namespace idem::store::record_row {
 

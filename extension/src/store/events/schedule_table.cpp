@@ -1,6 +1,6 @@
-#include "store/schedule_table.hpp"
+#include "store/events/schedule_table.hpp"
 
-#include "store/scan.hpp"
+#include "store/events/scan.hpp"
 
 namespace idem::store {
 namespace {

@@ -2,8 +2,8 @@
 // Each is leased in its own row, and one with a key holds back that key's events in the queue.
 #pragma once
 
-#include "store/event.hpp"
-#include "store/pass.hpp"
+#include "store/events/event.hpp"
+#include "store/events/pass.hpp"
 
 namespace idem::store {
 

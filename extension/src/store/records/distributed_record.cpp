@@ -1,11 +1,11 @@
-#include "store/distributed_record.hpp"
+#include "store/records/distributed_record.hpp"
 
 #include "base/compat.hpp"
 #include "base/durability.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "store/query.hpp"
-#include "store/record_row.hpp"
+#include "store/records/record_row.hpp"
 
 namespace idem::store::distributed {
 namespace {

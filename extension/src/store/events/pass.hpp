@@ -7,9 +7,9 @@
 //   pass.finish();
 #pragma once
 
-#include "store/cursor.hpp"
-#include "store/cursor_hints.hpp"
-#include "store/scan.hpp"
+#include "store/events/cursor.hpp"
+#include "store/events/cursor_hints.hpp"
+#include "store/events/scan.hpp"
 
 namespace idem::store {
 

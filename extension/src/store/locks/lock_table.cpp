@@ -1,4 +1,4 @@
-#include "store/lock_table.hpp"
+#include "store/locks/lock_table.hpp"
 
 extern "C" {
 #include "access/htup_details.h"

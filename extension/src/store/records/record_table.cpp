@@ -1,7 +1,7 @@
-#include "store/record_table.hpp"
+#include "store/records/record_table.hpp"
 
-#include "store/distributed_record.hpp"
-#include "store/record_row.hpp"
+#include "store/records/distributed_record.hpp"
+#include "store/records/record_row.hpp"
 
 extern "C" {
 #include "access/htup_details.h"

@@ -1,4 +1,4 @@
-#include "store/parked_table.hpp"
+#include "store/events/parked_table.hpp"
 
 extern "C" {
 #include "access/htup_details.h"

@@ -1,7 +1,7 @@
 // A record as a row of idem.record.
 #pragma once
 
-#include "store/record.hpp"
+#include "store/records/record.hpp"
 
 namespace idem::store::record_row {
 

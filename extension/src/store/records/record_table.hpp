@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/expiry.hpp"
-#include "store/record.hpp"
+#include "store/records/record.hpp"
 
 namespace idem::store {
 

@@ -2,7 +2,7 @@
 // Whoever changes what becomes of those events locks that row first.
 #pragma once
 
-#include "store/pass.hpp"
+#include "store/events/pass.hpp"
 
 extern "C" {
 #include "access/htup_details.h"

@@ -2,8 +2,8 @@
 // once.
 #pragma once
 
-#include "store/event.hpp"
-#include "store/pass.hpp"
+#include "store/events/event.hpp"
+#include "store/events/pass.hpp"
 
 namespace idem::store {
 

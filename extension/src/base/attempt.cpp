@@ -1,0 +1,36 @@
+#include "base/attempt.hpp"
+
+extern "C" {
+#include "utils/resowner.h"
+}
+
+namespace idem {
+
+ErrorData *attempt(void (*work)(void *), void *context, bool (*is_expected)(const ErrorData &)) {
+  MemoryContext memory = CurrentMemoryContext;
+  ResourceOwner owner = CurrentResourceOwner;
+  ErrorData *volatile error = nullptr;
+  BeginInternalSubTransaction(nullptr);
+  MemoryContextSwitchTo(memory);
+  PG_TRY();
+  {
+    work(context);
+    ReleaseCurrentSubTransaction();
+  }
+  PG_CATCH();
+  {
+    MemoryContextSwitchTo(memory);
+    error = CopyErrorData();
+    FlushErrorState();
+    RollbackAndReleaseCurrentSubTransaction();
+  }
+  PG_END_TRY();
+  MemoryContextSwitchTo(memory);
+  CurrentResourceOwner = owner;
+  if (error != nullptr && !is_expected(*error)) {
+    ReThrowError(error);
+  }
+  return error;
+}
+
+}  // namespace idem
