@@ -126,6 +126,15 @@ CREATE FUNCTION swallow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL
 CREATE TRIGGER swallow BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION swallow();
 SELECT idem_update('items', '{"id": 1}', 2, '{}', or_fail => false);
 
+-- A number is an amount wherever money is nested, and other members stay as they are.
+CREATE TYPE priced AS (amounts money[], note text, extra jsonb);
+CREATE TABLE tills (id int PRIMARY KEY, grid money[], lines priced[]);
+SELECT outcome FROM idem_insert('tills',
+  '{"id": 1, "grid": [[1.5], [null]], "lines": [{"amounts": [-1234.5], "note": 1.5, "extra": {"a": [1.5]}}]}');
+SELECT grid::numeric[], (lines[1]).amounts::numeric[], (lines[1]).note, (lines[1]).extra FROM tills;
+DROP TABLE tills;
+DROP TYPE priced;
+
 -- The number of kept plans is bounded.
 DO $$ BEGIN
   EXECUTE (SELECT 'CREATE TABLE wide (id int PRIMARY KEY' || string_agg(format(', c%s int', i), '') || ')'

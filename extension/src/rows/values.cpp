@@ -23,13 +23,52 @@ FmgrInfo polymorphic(Oid function, Oid type) {
   return info;
 }
 
+// As text, 1.5 would be 15 where lc_monetary puts a point between thousands.
+Datum money_of(const JsonbValue &number) {
+  return DirectFunctionCall1(numeric_cash, NumericGetDatum(number.val.numeric));
+}
+
+// InvalidOid unless the type is a composite with such a field.
+Oid field_type(Oid type, std::string_view name) {
+  const Oid relation = get_typ_typrelid(type);
+  return name.size() < NAMEDATALEN ? get_atttype(relation, get_attnum(relation, c_string(name)))
+                                   : InvalidOid;
+}
+
+// The server reads a container's numbers as text, so those meant as money become the locale's text.
+JsonbValue with_money_as_text(Oid declared, const JsonbValue &json) {
+  check_stack_depth();
+  const Oid type = OidIsValid(declared) ? getBaseType(declared) : InvalidOid;
+  if (json.type == jbvNumeric && type == MONEYOID) {
+    return json_string(DatumGetCString(DirectFunctionCall1(cash_out, money_of(json))));
+  }
+  if (json.type != jbvBinary) {
+    return json;
+  }
+  const bool has_names = is_object(json);
+  // The inner arrays of one with several dimensions arrive here with the element's type.
+  const Oid element = type_is_array(type) ? get_element_type(type) : type;
+  JsonbParseState *state = nullptr;
+  pushJsonbValue(&state, has_names ? WJB_BEGIN_OBJECT : WJB_BEGIN_ARRAY, nullptr);
+  for_each_member(json, [&](std::string_view name, const JsonbValue &member) {
+    JsonbValue key = json_string(name);
+    JsonbValue value = with_money_as_text(has_names ? field_type(element, name) : element, member);
+    if (has_names) {
+      pushJsonbValue(&state, WJB_KEY, &key);
+    }
+    pushJsonbValue(&state, has_names ? WJB_VALUE : WJB_ELEM, &value);
+  });
+  return json_root(JsonbPGetDatum(JsonbValueToJsonb(
+      pushJsonbValue(&state, has_names ? WJB_END_OBJECT : WJB_END_ARRAY, nullptr))));
+}
+
 // The server turns JSON into arrays and composites only as the fields of a record.
 Value from_container(const Column &column, int32 typmod, const JsonbValue &json) {
   TupleDesc descriptor = CreateTemplateTupleDesc(1);
   TupleDescInitEntry(descriptor, 1, "value", column.type, typmod, 0);
   Value value = kNull;
   HeapTuple empty = heap_form_tuple(BlessTupleDesc(descriptor), &value.value, &value.isnull);
-  JsonbPair member = json_member("value", json);
+  JsonbPair member = json_member("value", with_money_as_text(column.type, json));
   JsonbValue object = sorted_object({&member, 1});
   FmgrInfo populate = polymorphic(F_JSONB_POPULATE_RECORD, RECORDOID);
   const Datum record = FunctionCall2(&populate, HeapTupleGetDatum(empty),
@@ -69,9 +108,8 @@ Value from_json(const Column &column, JsonbValue json, Purpose purpose) {
   if (json.type == jbvBinary) {
     return from_container(column, typmod, json);
   }
-  // As text, 1.5 would be 15 where lc_monetary puts a point between thousands.
   if (column.type == MONEYOID && json.type == jbvNumeric) {
-    return value_of(DirectFunctionCall1(numeric_cash, NumericGetDatum(json.val.numeric)));
+    return value_of(money_of(json));
   }
   if (column.type == TEXTOID && json.type == jbvString) {
     return text_value(string_in(json));
