@@ -142,6 +142,13 @@ BEGIN
            WHERE tgname LIKE 'idem_redrive % (%');
 END
 $$;
+DO $$
+BEGIN
+  EXECUTE (SELECT format('CREATE TRIGGER renamed BEFORE UPDATE OF %I ON copied EXECUTE FUNCTION idem.setting(%L)',
+                         col, options || '{"kind": "redrive"}')
+           FROM idem.settings_of('steps', 'redrive'));
+END
+$$;
 DROP TABLE steps, copied;
 DROP FUNCTION advance;
 

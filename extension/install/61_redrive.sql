@@ -106,9 +106,10 @@ CREATE FUNCTION idem.refuse_copied_redrive(name name) RETURNS void
   LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
   SELECT idem.fail('42710', format('tables %s cannot share a redrive', string_agg(tbl::text, ' and ' ORDER BY tbl::text)),
                    'Leave this trigger out of the copy, and call idem_redrive_define on it.')
-  FROM idem.table_settings WHERE trigger_name = name HAVING count(*) > 1
+  FROM idem.table_settings WHERE kind = 'redrive'
+  GROUP BY options ->> 'id' HAVING count(DISTINCT tbl::oid) > 1 AND bool_or(trigger_name = name)
 $$;
-COMMENT ON FUNCTION idem.refuse_copied_redrive IS 'internal: an error if two tables have the redrive that a trigger is named for';
+COMMENT ON FUNCTION idem.refuse_copied_redrive IS 'internal: an error if two tables have the redrive that a trigger of this name sets';
 
 CREATE FUNCTION idem.follow_ddl() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_follow_ddl';

@@ -55,7 +55,7 @@ void follow_partitions(const Node *command) {
 }
 
 void refuse_copy(const CreateTrigStmt &command) {
-  if (std::string_view{command.trigname}.starts_with("idem_redrive ")) {
+  if (std::string_view{strVal(llast(command.funcname))} == "setting") {
     const Datum name = DirectFunctionCall1(namein, CStringGetDatum(command.trigname));
     Statement sql;
     sql << "SELECT idem.refuse_copied_redrive(" << Parameter{NAMEOID, value_of(name)} << ")";
