@@ -57,9 +57,13 @@ CREATE CAST (bigint AS idem.column_pointer) WITHOUT FUNCTION;
 CREATE TABLE idem.column_id (
   entry uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   col idem.column_pointer NOT NULL,
-  id bigint NOT NULL
+  id bigint NOT NULL,
+  key idem.column_pointer[] NOT NULL
 );
-COMMENT ON TABLE idem.column_id IS 'the lasting id of each column that refs were spent on';
+COMMENT ON TABLE idem.column_id IS 'the lasting ids under which each column''s refs were spent, and the key that named the rows';
+
+CREATE FUNCTION @extschema@.idem_forget_lost_refs(tbl regclass) RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION @extschema@.idem_forget_lost_refs IS 'gives up the refs that were spent under a key that has lost a column';
 
 CREATE FUNCTION idem.raise_version() RETURNS trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_raise_version';

@@ -1,7 +1,6 @@
 // idem_adjust: moves a stock or a balance once for each ref.
 #include "base/function.hpp"
 #include "rows/guard.hpp"
-#include "rows/identity.hpp"
 #include "rows/ref.hpp"
 
 extern "C" {
@@ -27,12 +26,16 @@ const Column &adjustable_column(const Table &table, const char *name) {
             errmsg("cannot adjust column \"%s\" of type %s", name, format_type_be(column.type)),
             errhint("Use smallint, integer, bigint or numeric, whose sums are exact."));
   }
-  if (&column == table.version || identity_index(table).has(&column)) {
+  return column;
+}
+
+void refuse_key_or_version(const Table &table, const Column &column, const Ref &ref) {
+  if (&column == table.version || ref.depends_on(column)) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("cannot adjust column \"%s\", which is the row's key or version", name),
+            errmsg("cannot adjust column \"%s\", which is the row's key or version",
+                   column.name.data()),
             errhint("Name the column that holds the stock or the balance."));
   }
-  return column;
 }
 
 void check_delta(const Column &column, Datum delta) {
@@ -121,7 +124,8 @@ IDEM_FUNCTION(idem_adjust) {
   const Movement movement = read_movement(target.table, arguments);
   const std::string_view name = arguments.identifier(4, "ref");
   const Duration ttl = arguments.duration(7, "ttl");
-  const Ref ref{target.table, movement.column, store::Space::adjustment, name};
+  const Ref ref{target, movement.column, store::Space::adjustment, name};
+  refuse_key_or_version(target.table, movement.column, ref);
   const Digest request = Hasher{}.add_bytes(canonical_text(NUMERICOID, movement.delta)).finish();
 
   Statement write = begin_update(target);

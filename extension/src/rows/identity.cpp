@@ -1,43 +1,15 @@
 #include "rows/identity.hpp"
 
-#include "base/digest.hpp"
 #include "base/function.hpp"
 #include "store/column_ids.hpp"
 
 extern "C" {
-#include "access/xlog.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "utils/varlena.h"
 }
 
 namespace idem::rows {
-namespace {
-
-// An idem.column_pointer: a table's OID above a column's number. 0 points at nothing.
-constexpr int kNumberBits = 16;
-
-int64 column_pointer(Oid table, AttrNumber number) {
-  return number == InvalidAttrNumber ? 0 : int64{table} << kNumberBits | uint16(number);
-}
-
-// Transactions that name a column for the first time agree without waiting for each other. The
-// cluster and the database are in it so that it differs from the ids that a restore brought.
-int64 first_id(Oid table, AttrNumber number) {
-  const uint64 cluster = GetSystemIdentifier();
-  const Digest digest = Hasher{}
-                            .add_count(cluster >> 32U)
-                            .add_count(static_cast<uint32>(cluster))
-                            .add_count(MyDatabaseId)
-                            .add_count(table)
-                            .add_count(number)
-                            .finish();
-  int64 id = 0;
-  memcpy(&id, digest.bytes.data(), sizeof id);
-  return id;
-}
-
-}  // namespace
 
 const UniqueIndex &identity_index(const Table &table) {
   if (table.unique_indexes.empty()) {
@@ -70,26 +42,12 @@ std::string_view identity_text(std::span<const Parameter> values) {
   return {text.data, static_cast<size_t>(text.len)};
 }
 
-int64 lasting_id(const Table &table, const Column &column) {
-  int64 &known = table.ref_ids[column.position];
-  if (known != 0) {
-    return known;
-  }
-  const AttrNumber number = get_attnum(table.root, column.name.data());
-  const store::ColumnId stored =
-      store::column_id(column_pointer(table.root, number), first_id(table.root, number));
-  if (stored.is_committed) {
-    known = stored.id;
-  }
-  return stored.id;
-}
-
 // Like regclass, a pointer is dumped as a name. Unlike it, one whose table was dropped or left out
 // of the dump restores as nothing, where regclass would fail or point at a stranger.
 IDEM_FUNCTION(idem_column_pointer_out) {
-  const auto table = static_cast<Oid>(PG_GETARG_INT64(0) >> kNumberBits);
-  const auto number = static_cast<AttrNumber>(PG_GETARG_INT64(0));
-  const char *column = get_attname(table, number, true);
+  const store::ColumnPointer pointer{PG_GETARG_INT64(0)};
+  const Oid table = pointer.table();
+  const char *column = get_attname(table, pointer.number(), true);
   const char *relation = get_rel_name(table);
   const char *schema = get_namespace_name(get_rel_namespace(table));
   if (column == nullptr || relation == nullptr || schema == nullptr ||
@@ -108,7 +66,7 @@ IDEM_FUNCTION(idem_column_pointer_in) {
   }
   const auto name = [&](int position) { return static_cast<char *>(list_nth(names, position)); };
   const Oid table = get_relname_relid(name(1), get_namespace_oid(name(0), true));
-  PG_RETURN_INT64(column_pointer(table, get_attnum(table, name(2))));
+  PG_RETURN_INT64(store::ColumnPointer::to(table, get_attnum(table, name(2))).bits);
 }
 
 }  // namespace idem::rows

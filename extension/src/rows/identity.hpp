@@ -22,7 +22,4 @@ std::string_view identity_of(const Table &table, Read value_in) {
   return identity_text(values);
 }
 
-// A name for a column that outlasts renames and a dump and restore, and that no later table gets.
-int64 lasting_id(const Table &table, const Column &column);
-
 }  // namespace idem::rows

@@ -5,6 +5,7 @@
 // had to wait for another writer of the row.
 #pragma once
 
+#include "rows/lineage.hpp"
 #include "rows/target.hpp"
 #include "store/records/record.hpp"
 
@@ -13,7 +14,10 @@ namespace idem::rows {
 class Ref {
  public:
   // Needs level app.
-  Ref(const Table &table, const Column &column, store::Space space, std::string_view ref);
+  Ref(const Target &target, const Column &column, store::Space space, std::string_view ref);
+
+  // Whether the column is part of the key that the ref would be spent under.
+  [[nodiscard]] bool depends_on(const Column &column) const;
 
   // " AND <the ref is unspent>"
   void add_condition(Statement &sql) const;
@@ -23,12 +27,17 @@ class Ref {
   void spend(Row row, Duration ttl, std::optional<Digest> request = std::nullopt) const;
 
  private:
-  [[nodiscard]] store::RecordKey key_for(Row row) const;
+  [[nodiscard]] store::RecordKey key_for(const Lineage &lineage, Row row) const;
+  [[nodiscard]] bool covers_row(const Lineage &lineage) const;
+  [[nodiscard]] std::optional<store::StoredRecord> find_use(std::span<const Lineage> lineages,
+                                                            Row row) const;
+  [[nodiscard]] bool has_unforeseen_use(Row row) const;
 
-  const Table &table_;
+  const Target &target_;
+  const Column &column_;
   store::Space space_;
   std::string_view ref_;
-  int64 column_id_ = 0;
+  std::span<const Lineage> lineages_;
 };
 
 }  // namespace idem::rows

@@ -1,5 +1,7 @@
 #include "rows/table.hpp"
 
+#include "rows/lineage.hpp"
+
 extern "C" {
 #include "access/relation.h"
 #include "catalog/partition.h"
@@ -18,8 +20,8 @@ struct KnownTable {
   // Null while it is being read, or if reading it failed.
   Table *table;
   MemoryContext memory;
-  // A partition takes its settings from these.
-  List *ancestors;
+  // A change to one of these outdates it too: a partition takes its settings from its ancestors.
+  List *relatives;
 };
 
 // At most one entry for each table that exists, like the server's own relation cache.
@@ -37,7 +39,7 @@ void for_each_known_table(Visit visit) {
 
 void outdate_table(Datum /*argument*/, Oid changed) {
   for_each_known_table([&](KnownTable &known) {
-    if (!OidIsValid(changed) || known.oid == changed || list_member_oid(known.ancestors, changed)) {
+    if (!OidIsValid(changed) || known.oid == changed || list_member_oid(known.relatives, changed)) {
       known.is_current = false;
       has_outdated_tables = true;
     }
@@ -86,7 +88,7 @@ void read_columns(Table &table, TupleDesc descriptor) {
     }
   }
   table.columns = columns.first(count);
-  table.ref_ids = allocate<int64>(count);
+  table.lineages = allocate<std::span<const Lineage>>(count);
   table.sorted_columns = allocate<const Column *>(count);
   std::transform(table.columns.begin(), table.columns.end(), table.sorted_columns.begin(),
                  [](const Column &column) { return &column; });
@@ -96,6 +98,7 @@ void read_columns(Table &table, TupleDesc descriptor) {
 
 Table *read_table(Relation relation, const List *ancestors) {
   auto *table = new (palloc(sizeof(Table))) Table{};
+  table->memory = CurrentMemoryContext;
   table->oid = RelationGetRelid(relation);
   table->name = qualified_name(relation);
   table->is_partitioned = relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
@@ -126,8 +129,8 @@ const Table &learn_table(Oid oid) {
   auto *known = static_cast<KnownTable *>(hash_search(known_tables, &oid, HASH_ENTER, nullptr));
   *known = {oid, true, nullptr, memory, NIL};
   MemoryContext caller = MemoryContextSwitchTo(memory);
-  known->ancestors = relation->rd_rel->relispartition ? get_partition_ancestors(oid) : NIL;
-  known->table = read_table(relation, known->ancestors);
+  known->relatives = relation->rd_rel->relispartition ? get_partition_ancestors(oid) : NIL;
+  known->table = read_table(relation, known->relatives);
   MemoryContextSwitchTo(caller);
   relation_close(relation, NoLock);
   return *known->table;
@@ -143,6 +146,16 @@ const Table &describe(Oid table) {
       static_cast<KnownTable *>(hash_search(known_tables, &table, HASH_FIND, nullptr));
   return known != nullptr && known->is_current && known->table != nullptr ? *known->table
                                                                           : learn_table(table);
+}
+
+void outdate_with(const Table &table, Oid other) {
+  auto *known =
+      static_cast<KnownTable *>(hash_search(known_tables, &table.oid, HASH_FIND, nullptr));
+  if (known != nullptr && known->table == &table) {
+    MemoryContext caller = MemoryContextSwitchTo(table.memory);
+    known->relatives = list_append_unique_oid(known->relatives, other);
+    MemoryContextSwitchTo(caller);
+  }
 }
 
 const Column *Table::find(std::string_view column) const {

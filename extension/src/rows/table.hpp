@@ -10,6 +10,7 @@ extern "C" {
 
 namespace idem::rows {
 
+struct Lineage;
 struct Machine;
 
 // The column that tells live rows from soft-deleted ones.
@@ -82,8 +83,10 @@ struct Table {
   std::span<Machine> machines;
   std::span<Redrive> redrives;
 
-  // By column position, the names under which refs are stored; 0 until first needed.
-  std::span<int64> ref_ids;
+  // By column position; empty until lineages_of first needs them.
+  std::span<std::span<const Lineage>> lineages;
+  // Lasts as long as the description.
+  MemoryContext memory;
 
   [[nodiscard]] const Column *find(std::string_view column) const;
   // Raises 42703.
@@ -93,6 +96,9 @@ struct Table {
 
 // The caller holds a lock on the table. The result stays good until the transaction ends.
 const Table &describe(Oid table);
+
+// Has the table described afresh once `other` changes.
+void outdate_with(const Table &table, Oid other);
 
 // The parts of describe that have files of their own.
 void read_settings(Table &table, Relation relation, const List *ancestors);

@@ -10,26 +10,6 @@ extern "C" {
 namespace idem::rows {
 namespace {
 
-void require_plain_table(Oid table) {
-  const char kind = get_rel_relkind(table);
-  if (kind == '\0') {
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-            errmsg("table with OID %u does not exist", table));
-  }
-  if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
-    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-            errmsg("\"%s\" is not a table", get_rel_name(table)),
-            errhint("Pass the table that holds the rows."));
-  }
-  if (kind == RELKIND_RELATION && has_subclass(table) &&
-      find_inheritance_children(table, NoLock) != NIL) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-            errmsg("table \"%s\" has inheritance children", get_rel_name(table)),
-            errdetail("Its unique indexes and triggers do not cover their rows."),
-            errhint("Pass the child table, or use declarative partitioning."));
-  }
-}
-
 void add_condition(Statement &sql, const Field &field, const Around &equals) {
   if (field.value.isnull) {
     sql << field.column->quoted << " IS NULL";
@@ -55,6 +35,26 @@ void add_condition(Statement &sql, const Field &field, const Around &equals) {
 }
 
 }  // namespace
+
+void require_plain_table(Oid table) {
+  const char kind = get_rel_relkind(table);
+  if (kind == '\0') {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+            errmsg("table with OID %u does not exist", table));
+  }
+  if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
+    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+            errmsg("\"%s\" is not a table", get_rel_name(table)),
+            errhint("Pass the table that holds the rows."));
+  }
+  if (kind == RELKIND_RELATION && has_subclass(table) &&
+      find_inheritance_children(table, NoLock) != NIL) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("table \"%s\" has inheritance children", get_rel_name(table)),
+            errdetail("Its unique indexes and triggers do not cover their rows."),
+            errhint("Pass the child table, or use declarative partitioning."));
+  }
+}
 
 Target open_table(const Arguments &arguments, LOCKMODE lock) {
   const Oid oid = DatumGetObjectId(arguments.required(0, "tbl"));

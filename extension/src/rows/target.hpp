@@ -35,6 +35,9 @@ struct Target {
   }
 };
 
+// An error unless it is a table, partitioned or not, without inheritance children.
+void require_plain_table(Oid table);
+
 // Locks the table of argument 0 against changes to its definition. A lock weaker than the default
 // would let a setting change between here and a write.
 Target open_table(const Arguments &arguments, LOCKMODE lock = RowExclusiveLock);

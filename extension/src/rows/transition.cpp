@@ -1,7 +1,6 @@
 // idem_transition: moves a row along an edge of its state machine, or says why not.
 #include "base/function.hpp"
 #include "rows/guard.hpp"
-#include "rows/identity.hpp"
 #include "rows/machine.hpp"
 #include "rows/ref.hpp"
 #include "rows/version.hpp"
@@ -85,18 +84,19 @@ struct Move {
   }
 };
 
-Fields read_other_changes(const Table &table, const Machine &machine, Value given, bool has_ref) {
+Fields read_other_changes(const Table &table, const Machine &machine, Value given,
+                          const std::optional<Ref> &ref) {
   const Fields changes = given.isnull ? Fields{} : read_changes(table, given.value);
   if (find_field(changes, machine.column) != nullptr) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("changes must not name the state column \"%s\"", machine.column->name.data()),
             errhint("Leave it out: to_state sets it."));
   }
-  for (const IndexPart &part : has_ref ? identity_index(table).parts : std::span<IndexPart>{}) {
-    if (find_field(changes, part.column) != nullptr) {
+  for (const Field &change : changes) {
+    if (ref && ref->depends_on(*change.column)) {
       ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
               errmsg("changes must not name the key column \"%s\" when there is a ref",
-                     part.column->name.data()),
+                     change.column->name.data()),
               errhint("A ref belongs to the row's key. Change the key in a call of its own."));
     }
   }
@@ -115,13 +115,12 @@ IDEM_FUNCTION(idem_transition) {
   const ExpectedVersion version{target.table, arguments.value(5)};
   std::optional<Ref> ref;
   if (const auto name = arguments.optional_identifier(6, "ref")) {
-    ref.emplace(target.table, *machine.column, store::Space::transition, *name);
+    ref.emplace(target, *machine.column, store::Space::transition, *name);
   }
 
   Statement write = begin_update(target);
   move.add_assignment(write);
-  add_assignments(
-      write, read_other_changes(target.table, machine, arguments.value(4), ref.has_value()), false);
+  add_assignments(write, read_other_changes(target.table, machine, arguments.value(4), ref), false);
   add_where_live(write, target);
   move.add_condition(write);
   version.add_condition(write);

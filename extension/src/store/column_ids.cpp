@@ -2,19 +2,59 @@
 
 #include "store/query.hpp"
 
-namespace idem::store {
+extern "C" {
+#include "utils/array.h"
+}
 
-ColumnId column_id(int64 pointer, int64 fresh) {
-  static Query find{"SELECT id, xmin FROM idem.column_id WHERE col::int8 = $1 LIMIT 1", {INT8OID}};
-  const Value column = value_of(Int64GetDatum(pointer));
-  if (const Rows found = run(find, {column}); found.count > 0) {
-    return {DatumGetInt64(found.at(0, 0).value),
-            !TransactionIdIsCurrentTransactionId(DatumGetTransactionId(found.at(0, 1).value))};
+namespace idem::store {
+namespace {
+
+Value pointer_array(std::span<const ColumnPointer> pointers) {
+  ArrayBuildState *array = initArrayResult(INT8OID, CurrentMemoryContext, false);
+  for (const ColumnPointer pointer : pointers) {
+    accumArrayResult(array, Int64GetDatum(pointer.bits), false, INT8OID, CurrentMemoryContext);
   }
-  static Query insert{"INSERT INTO idem.column_id (col, id) VALUES ($1::idem.column_pointer, $2)",
+  return value_of(makeArrayResult(array, CurrentMemoryContext));
+}
+
+std::span<const ColumnPointer> pointers_in(Datum datum) {
+  ArrayType *array = DatumGetArrayTypeP(datum);
+  if (ARR_HASNULL(array)) {
+    elog(ERROR, "idem.column_id has a null in a key");
+  }
+  return {reinterpret_cast<const ColumnPointer *>(ARR_DATA_PTR(array)),
+          static_cast<size_t>(ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)))};
+}
+
+}  // namespace
+
+std::span<const ColumnId> find_column_ids(std::span<const ColumnPointer> columns) {
+  static Query find{
+      "SELECT col, id, key FROM idem.column_id WHERE col::int8 = ANY ($1) ORDER BY id",
+      {INT8ARRAYOID}};
+  const Rows found = run(find, {pointer_array(columns)});
+  auto *entries = static_cast<ColumnId *>(palloc(found.count * sizeof(ColumnId)));
+  for (uint64 i = 0; i < found.count; ++i) {
+    entries[i] = {{DatumGetInt64(found.at(i, 0).value)},
+                  DatumGetInt64(found.at(i, 1).value),
+                  pointers_in(found.at(i, 2).value)};
+  }
+  return {entries, static_cast<size_t>(found.count)};
+}
+
+void add_column_id(const ColumnId &entry) {
+  static Query insert{
+      "INSERT INTO idem.column_id (col, id, key) "
+      "VALUES ($1::idem.column_pointer, $2, $3::idem.column_pointer[])",
+      {INT8OID, INT8OID, INT8ARRAYOID}};
+  run(insert, {value_of(Int64GetDatum(entry.column.bits)), value_of(Int64GetDatum(entry.id)),
+               pointer_array(entry.key)});
+}
+
+void remove_column_id(const ColumnId &entry) {
+  static Query remove{"DELETE FROM idem.column_id WHERE col::int8 = $1 AND id = $2",
                       {INT8OID, INT8OID}};
-  run(insert, {column, value_of(Int64GetDatum(fresh))});
-  return {fresh, false};
+  run(remove, {value_of(Int64GetDatum(entry.column.bits)), value_of(Int64GetDatum(entry.id))});
 }
 
 }  // namespace idem::store

@@ -5,13 +5,29 @@
 
 namespace idem::store {
 
-struct ColumnId {
-  int64 id;
-  // If not, a rollback takes it away.
-  bool is_committed;
+// An idem.column_pointer: a table's OID above a column's number. 0 points at nothing.
+struct ColumnPointer {
+  static constexpr int kNumberBits = 16;
+
+  int64 bits;
+
+  static ColumnPointer to(Oid table, AttrNumber number) {
+    return {number == InvalidAttrNumber ? 0 : int64{table} << kNumberBits | uint16(number)};
+  }
+  [[nodiscard]] Oid table() const { return static_cast<Oid>(bits >> kNumberBits); }
+  [[nodiscard]] AttrNumber number() const { return static_cast<AttrNumber>(bits); }
 };
 
-// The id of the column that an idem.column_pointer points at. Stores `fresh` if it has none.
-ColumnId column_id(int64 pointer, int64 fresh);
+// Refs of `column` may have been spent under `id`, for rows that were named by `key`.
+struct ColumnId {
+  ColumnPointer column;
+  int64 id;
+  std::span<const ColumnPointer> key;
+};
+
+// In the order of their ids.
+std::span<const ColumnId> find_column_ids(std::span<const ColumnPointer> columns);
+void add_column_id(const ColumnId &entry);
+void remove_column_id(const ColumnId &entry);
 
 }  // namespace idem::store
