@@ -38,6 +38,7 @@ bool restart_with_prepared_transactions(stage &system, dice &random) {
   system.primary().start();
   linger(random, 300ms);
   system.holds_prepared = false;
+  session{system.direct()}.wait_for("SELECT count(*) < 8 FROM pg_prepared_xacts");
   return true;
 }
 
@@ -132,7 +133,11 @@ const std::vector<fault> &all_faults() {
   static const std::vector<fault> faults{
       {"server crash", 4, crash_server, {"08", "57P"}},
       {"backend crash", 2, crash_backend, {"08", "57P"}},
-      {"restart with prepared transactions", 2, restart_with_prepared_transactions, {"08", "57P"}},
+      // They may come to fill max_prepared_transactions.
+      {"restart with prepared transactions",
+       2,
+       restart_with_prepared_transactions,
+       {"08", "57P", "53200"}},
       {"killed backends", 5, kill_backends, {"08", "57P01"}},
       {"cancelled statements", 5, cancel_statements, {"08", "57014"}},
       {"cut connections", 4, cut_connections, {"08"}},
