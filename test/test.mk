@@ -83,6 +83,7 @@ test-tsan: SANITIZE = -fsanitize=thread
 test-asan test-tsan: REPORTS = $(CURDIR)/build/$@/reports
 test-asan test-tsan:
 	rm -rf '$(REPORTS)' && mkdir -p '$(REPORTS)'
+	LSAN_OPTIONS='suppressions="$(abspath $(root))/test/scripts/leaks.supp":print_suppressions=0' \
 	$(foreach tool,ASAN UBSAN TSAN,$(tool)_OPTIONS='log_path="$(REPORTS)/report"') \
 	$(SUBMAKE) test-client CMAKE_BUILDS=build/$@ CMAKE_FLAGS='$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=None \
 		-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS="-g1 $(SANITIZE)"'; \
