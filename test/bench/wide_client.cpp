@@ -52,7 +52,7 @@ std::string json_of_size(std::size_t size) {
 }
 
 call_pair run_with(const std::string &what, std::size_t body_size, int clients = usual_clients) {
-  const std::string body = json_of_size(body_size);
+  std::string body = json_of_size(body_size);
   return {"`client::run`, " + what,
           [=](client &db, const std::string &key) {
             db.run({.scope = "s", .key = key, .request = body}, [&](auto &) { return body; });

@@ -1,6 +1,7 @@
 // idem_transition on random machines, against a model that walks every path.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <set>
 

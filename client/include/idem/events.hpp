@@ -41,6 +41,7 @@ template <class Messages, class IdOf, class Handle>
 std::size_t consume(pqxx::transaction_base &tx, std::string_view consumer, const Messages &messages,
                     IdOf id_of, Handle &&handle, duration ttl = default_ttl) {
   std::vector<std::string> ids;
+  ids.reserve(std::size(messages));
   for (const auto &message : messages) {
     ids.emplace_back(std::invoke(id_of, message));
   }
