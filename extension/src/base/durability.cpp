@@ -20,19 +20,20 @@ bool has_synchronous_standbys() {
   return SyncRepRequested() && SyncRepStandbyNames != nullptr && SyncRepStandbyNames[0] != '\0';
 }
 
-bool is_replicated(XLogRecPtr position) {
+// Under the lock, because the server wakes the waiters before it says that no standby is required.
+bool is_awaited(XLogRecPtr position) {
   const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
                                                                          : SYNC_REP_WAIT_FLUSH;
   LWLockAcquire(SyncRepLock, LW_SHARED);
-  const bool replicated = WalSndCtl->lsn[mode] >= position;
+  const bool awaited = compat::commits_wait_for_standbys() && WalSndCtl->lsn[mode] < position;
   LWLockRelease(SyncRepLock);
-  return replicated;
+  return awaited;
 }
 
 // A synchronous commit's position is kept nowhere, so wait for all that is flushed.
 void await_standbys() {
   const XLogRecPtr position = GetFlushRecPtr(nullptr);
-  if (!compat::commits_wait_for_standbys() || is_replicated(position)) {
+  if (!is_awaited(position)) {
     return;
   }
   HOLD_INTERRUPTS();
@@ -40,7 +41,7 @@ void await_standbys() {
   RESUME_INTERRUPTS();
   CHECK_FOR_INTERRUPTS();
   // The wait swallows a cancel, which suits a commit that cannot be undone, but not an answer.
-  if (compat::commits_wait_for_standbys() && !is_replicated(position)) {
+  if (is_awaited(position)) {
     ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
             errmsg("canceled the wait for a synchronous standby to receive an earlier commit"),
             errhint("Try again when the standby has caught up."));

@@ -124,8 +124,9 @@ void Table::add_index_entries(std::span<const Value> columns, ItemPointerData ro
     }
     list_free(ids);
   }
-  for (int i = 0; i < list_length(indexes_); ++i) {
-    auto *index = static_cast<Relation>(list_nth(indexes_, i));
+  ListCell *cell = nullptr;
+  foreach (cell, indexes_) {
+    auto *index = static_cast<Relation>(lfirst(cell));
     const FormData_pg_index &entry = *index->rd_index;
     // The only predicate that a plain table's index can have is "first column IS NOT NULL".
     if (!entry.indisready ||
