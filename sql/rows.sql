@@ -152,3 +152,11 @@ DROP TYPE feeling, pair CASCADE;
 DROP FUNCTION swallow;
 DROP ROLE regress_clerk;
 SELECT count(*) FROM idem.table_settings;
+
+-- a plain read takes no transaction id, so its commit has nothing to flush
+CREATE TEMP TABLE only_read AS SELECT 1 AS id;
+ALTER TABLE only_read ADD PRIMARY KEY (id);
+BEGIN;
+SELECT outcome FROM idem_get('only_read', '{"id": 1}');
+SELECT pg_current_xact_id_if_assigned() IS NULL AS wrote_nothing;
+COMMIT;

@@ -33,18 +33,22 @@ std::array<Value, 3> answer_columns(const Target &target, const Answer &answer) 
   return columns;
 }
 
-Datum reply(FunctionCallInfo fcinfo, const Target &target, const Answer &answer) {
+Datum reply_to_read(FunctionCallInfo fcinfo, const Target &target, const Answer &answer) {
   const bool or_fail = Arguments{fcinfo}.flag(fcinfo->nargs - 1, "or_fail");
   if (or_fail && answer.failure != nullptr) {
     fail_outcome(get_func_name(fcinfo->flinfo->fn_oid), answer.outcome,
                  psprintf("%s %s.", name_row(target), answer.failure));
   }
+  const auto [outcome, version, data] = answer_columns(target, answer);
+  return single_row(fcinfo, {outcome, version, data});
+}
+
+Datum reply(FunctionCallInfo fcinfo, const Target &target, const Answer &answer) {
   // "exists" and "missing" lock no row, but tell a retry that its first try is done.
   if (answer.failure == nullptr) {
     await_durable_at_commit();
   }
-  const auto [outcome, version, data] = answer_columns(target, answer);
-  return single_row(fcinfo, {outcome, version, data});
+  return reply_to_read(fcinfo, target, answer);
 }
 
 }  // namespace idem::rows

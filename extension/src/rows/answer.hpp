@@ -21,6 +21,8 @@ inline Answer deleted_answer(Row row) {
 // Returns the answer's row, or raises ID004 if it is a failure and the last argument, or_fail, is
 // true.
 Datum reply(FunctionCallInfo fcinfo, const Target &target, const Answer &answer);
+// The same for a plain read, which confirms no write and so waits for no flush.
+Datum reply_to_read(FunctionCallInfo fcinfo, const Target &target, const Answer &answer);
 
 // The three result columns.
 std::array<Value, 3> answer_columns(const Target &target, const Answer &answer);
