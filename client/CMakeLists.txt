@@ -21,12 +21,6 @@ set_target_properties(idem PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-# The library with its private headers, for the command and the tests.
-add_library(idem_internal INTERFACE)
-add_library(idem::internal ALIAS idem_internal)
-target_include_directories(idem_internal INTERFACE src)
-target_link_libraries(idem_internal INTERFACE idem)
-
 # idem.pc finds the prefix from its own place, so the prefix can be chosen at install time.
 set(pkg_config_directory ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH pkg_config_to_headers ${pkg_config_directory} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -43,6 +37,6 @@ install(FILES cmake/idem-config.cmake cmake/idem-dependencies.cmake
   ${PROJECT_BINARY_DIR}/idem-config-version.cmake
   DESTINATION ${package_directory} COMPONENT library)
 
-if(IDEM_CLI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+if(IDEM_CLI)
   add_subdirectory(cli)
 endif()

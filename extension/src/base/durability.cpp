@@ -1,6 +1,7 @@
 #include "base/durability.hpp"
 
 #include "base/compat.hpp"
+#include "base/errors.hpp"
 
 extern "C" {
 #include "access/transam.h"
@@ -88,10 +89,7 @@ void require_visible(TransactionId committed) {
   }
   if (IsolationUsesXactSnapshot() && !TransactionIdIsCurrentTransactionId(committed) &&
       XidInMVCCSnapshot(committed, GetTransactionSnapshot()) && !TransactionIdDidAbort(committed)) {
-    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-            errmsg("could not serialize access due to concurrent update"),
-            errdetail("The key was written after this transaction took its snapshot."),
-            errhint("The transaction might succeed if retried."));
+    fail_serialization("The key was written after this transaction took its snapshot.");
   }
 }
 

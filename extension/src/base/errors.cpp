@@ -9,6 +9,13 @@ void fail_outcome(const char *function, const char *outcome, const char *detail,
   pg_unreachable();
 }
 
+void fail_serialization(const char *detail) {
+  ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+          errmsg("could not serialize access due to concurrent update"), errdetail("%s", detail),
+          errhint("The transaction might succeed if retried."));
+  pg_unreachable();
+}
+
 void require_writable(const char *action) {
   if (XactReadOnly) {
     ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),

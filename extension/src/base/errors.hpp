@@ -17,6 +17,9 @@ inline constexpr const char *kOrFailHint =
 [[noreturn]] void fail_outcome(const char *function, const char *outcome, const char *detail,
                                const char *hint = kOrFailHint);
 
+// Raises 40001.
+[[noreturn]] void fail_serialization(const char *detail);
+
 // Raises 25006 in a read-only transaction or on a standby. `action` completes "cannot ...".
 void require_writable(const char *action);
 

@@ -1,5 +1,6 @@
 #include "keys/distributed_slot.hpp"
 
+#include "base/errors.hpp"
 #include "base/key_lock.hpp"
 #include "store/records/distributed_record.hpp"
 
@@ -59,9 +60,7 @@ Slot try_take_distributed(const RecordKey &key) {
 void hold_unchanged(const Slot &slot) {
   const std::optional<StoredRecord> held = store::distributed::hold(slot.key);
   if (held && (!slot.stored || held->updated_at != slot.stored->updated_at)) {
-    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-            errmsg("could not serialize access due to concurrent update"),
-            errhint("The transaction might succeed if retried."));
+    fail_serialization("The key was written after it was read here.");
   }
 }
 

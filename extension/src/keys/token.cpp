@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
+#include "base/random.hpp"
 #include "keys/slot.hpp"
 #include "keys/statement_answer.hpp"
 
@@ -142,9 +143,7 @@ IDEM_FUNCTION(idem_token_issue) {
   require_writable("issue a token");
 
   Digest secret{};
-  if (!pg_strong_random(secret.bytes.data(), secret.bytes.size())) {
-    elog(ERROR, "could not generate a random token");
-  }
+  fill_randomly(secret.bytes.data(), secret.bytes.size());
   const std::string_view token = hex_of(secret);
   // Nobody else can know this key, so there is no one to keep out and nothing to look up.
   Slot slot{.key = token_record_key(scope, subject, token)};

@@ -1,5 +1,7 @@
 #include "outbox/event_id.hpp"
 
+#include "base/random.hpp"
+
 #include "store/events/lease_table.hpp"
 
 extern "C" {
@@ -15,20 +17,6 @@ constexpr size_t kTimeBytes = 6;
 constexpr uint8 kPlainVersion = 0x70;
 constexpr uint8 kCheckableVersion = 0x80;
 constexpr std::string_view kIdShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-
-// A call of the generator costs more than the rest of an emit.
-void fill_randomly(void *target, size_t size) {
-  static std::array<uint8, 1024> pool;
-  static size_t left = 0;
-  if (left < size) {
-    if (!pg_strong_random(pool.data(), pool.size())) {
-      ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate random values"));
-    }
-    left = pool.size();
-  }
-  left -= size;
-  memcpy(target, pool.data() + left, size);
-}
 
 }  // namespace
 

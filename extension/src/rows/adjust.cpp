@@ -133,24 +133,18 @@ IDEM_FUNCTION(idem_adjust) {
   add_where_live(write, target);
   movement.add_condition(write);
   ref.add_condition(write);
-  const Answer answer = guarded_write(target, write,
-                                      [&](const Found &found) -> std::
-                                                                  optional<Answer> {
-                                                                    if (const auto use =
-                                                                            ref.find_use(
-                                                                                found.row)) {
-                                                                      return use->request == request
-                     ? Answer{"duplicate", found.row}
-                     : Answer{"mismatch", nullptr,
-                              psprintf("had another delta under ref \"%s\"", c_string(name))};
-                                                                    }
-                                                                    return found.is_live
-                                                                               ? movement.objection(
-                                                                                     target,
-                                                                                     found.row)
-                                                                               : deleted_answer(
-                                                                                     found.row);
-                                                                  });
+  const auto objection = [&](const Found &found) -> std::optional<Answer> {
+    const std::optional<store::StoredRecord> use = ref.find_use(found.row);
+    if (!use) {
+      return found.is_live ? movement.objection(target, found.row) : deleted_answer(found.row);
+    }
+    if (use->request == request) {
+      return Answer{"duplicate", found.row};
+    }
+    const char *failure = psprintf("had another delta under ref \"%s\"", c_string(name));
+    return Answer{"mismatch", nullptr, failure};
+  };
+  const Answer answer = guarded_write(target, write, objection);
   if (std::string_view{answer.outcome} == "applied") {
     ref.spend(answer.row, ttl, request);
   }

@@ -1,5 +1,7 @@
 #include "rows/guard.hpp"
 
+#include "base/errors.hpp"
+
 extern "C" {
 #include "utils/rls.h"
 }
@@ -55,10 +57,7 @@ Found find_row(const Target &target, RowLock lock, Fields expected) {
   if (has_row_security(target)) {
     fail_unwritten(target);
   }
-  ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-          errmsg("could not serialize access due to concurrent update"),
-          errdetail("%s keeps being replaced.", name_row(target)), errhint("Try again."));
-  pg_unreachable();
+  fail_serialization(psprintf("%s keeps being replaced.", name_row(target)));
 }
 
 Statement begin_update(const Target &target) {

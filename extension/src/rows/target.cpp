@@ -40,7 +40,7 @@ void require_plain_table(Oid table) {
   const char kind = get_rel_relkind(table);
   if (kind == '\0') {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-            errmsg("table with OID %u does not exist", table));
+            errmsg("table with OID %u does not exist", table), errhint("Pass the table's name."));
   }
   if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),

@@ -38,7 +38,8 @@ std::span<const Number> numbers_of(Value value, size_t count) {
   ArrayType *array = DatumGetArrayTypeP(value.value);
   if (VARSIZE(array) != ARR_OVERHEAD_NONULLS(1) + count * sizeof(Number)) {
     ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-            errmsg("a row of idem.event_lease has arrays of different lengths"));
+            errmsg("a row of idem.event_lease has arrays of different lengths"),
+            errhint("Delete that row. Its events stay queued, and are fetched again."));
   }
   return {reinterpret_cast<const Number *>(ARR_DATA_PTR(array)), count};
 }
