@@ -1,7 +1,6 @@
 #include "outbox/event_id.hpp"
 
 #include "base/random.hpp"
-
 #include "store/events/lease_table.hpp"
 
 extern "C" {
