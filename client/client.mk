@@ -8,7 +8,7 @@ CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 # $(call cmake_build,DIRECTORY,TARGET,OPTIONS) builds a target of DIRECTORY's CMake project.
 define cmake_build
 @cmake -S $(root)/$(1) -B $(CMAKE_BUILDS)/$(1) -G '$(CMAKE_GENERATOR)' --log-level=WARNING $(3) $(CMAKE_FLAGS) >/dev/null
-@MAKEFLAGS= cmake --build $(CMAKE_BUILDS)/$(1) --parallel $(JOBS) --target $(2)
+@MAKEFLAGS=--no-print-directory cmake --build $(CMAKE_BUILDS)/$(1) --parallel $(JOBS) --target $(2)
 endef
 
 .PHONY: client install-client uninstall-client

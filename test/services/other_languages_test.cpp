@@ -55,8 +55,12 @@ TEST_F(OtherLanguages, Python) {
 
 TEST_F(OtherLanguages, Node) {
   const std::filesystem::path directory = IDEM_NODE_DIR;
-  if (!exists(directory / "node_modules/pg")) {
-    create_directories(directory);
+  const std::filesystem::path driver = directory / "node_modules/pg";
+  const std::filesystem::path debians_driver = "/usr/share/nodejs/pg";
+  create_directories(driver.parent_path());
+  if (!exists(driver) && exists(debians_driver)) {
+    create_directory_symlink(debians_driver, driver);
+  } else if (!exists(driver)) {
     idem::test::output_of({"npm", "install", "--prefix", directory, "--no-save", "--no-audit",
                            "--no-fund", "--no-package-lock", "--ignore-scripts", "pg@8.13.1"});
   }

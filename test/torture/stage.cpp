@@ -9,7 +9,6 @@ using namespace std::chrono_literals;
 cluster::settings server_settings() {
   return {"log_line_prefix=%e %m [%p] ", "log_min_error_statement=panic", "deadlock_timeout=100ms",
           "autovacuum_naptime=2s", "wal_keep_size=512MB", "jit=off",
-          "max_prepared_transactions=1000",
           // Leaves asynchronous commits exposed to a crash for longer.
           "wal_writer_delay=10s"};
 }
