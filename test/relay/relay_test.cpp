@@ -237,6 +237,9 @@ TEST_F(Relay, MemoryStaysBoundedUnderABacklogOfLargePayloads) {
   const relay_process relay{
       as_relay(), route_to(server->url(), std::string{"secret = '"} + webhook_secret + "'")};
   wait_for_backlog(0);
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer's own memory counts as the relay's";
+#endif
   EXPECT_LT(relay.peak_memory(), 100'000'000);
 }
 
