@@ -80,6 +80,8 @@ test-valgrind: all
 test-asan: SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS \
 	-static-libasan -static-libubsan
 test-tsan: SANITIZE = -fsanitize=thread
+# librdkafka starts C11 threads, which ThreadSanitizer does not know of, and crashes in.
+test-tsan: export FILTER ?= -*Kafka*:*kafka*
 test-asan test-tsan: REPORTS = $(CURDIR)/build/$@/reports
 test-asan test-tsan:
 	rm -rf '$(REPORTS)' && mkdir -p '$(REPORTS)'
