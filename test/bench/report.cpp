@@ -66,9 +66,9 @@ std::string chart(const std::vector<finding> &findings) {
           << "<text x='890' y='" << y << "'>" << format_figure(ratio, found.in) << "</text>\n";
   }
   std::ostringstream svg;
-  svg << "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 950 " << y + 16
+  svg << "<svg xmlns='http://www.w3.org/2000/svg' viewBox='-160 0 1110 " << y + 16
       << "' font-family='sans-serif' font-size='12'>\n"
-      << "<rect width='100%' height='100%' fill='white'/>\n"
+      << "<rect x='-160' width='100%' height='100%' fill='white'/>\n"
       << "<text x='" << x(1) << "' y='18' text-anchor='middle' font-weight='bold'>"
       << "pg_idem against each rival: right is better, the tick is the goal</text>\n"
       << "<path d='M" << x(1) << " 28V" << y + 8 << "' stroke='#999'/>\n"
