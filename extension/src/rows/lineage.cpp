@@ -69,7 +69,7 @@ bool includes(KeyColumns key, const Column *column) {
 // The highest table that has a key decides, so that a row has one name by whichever it is reached.
 const Table &key_giver(const Table &table) {
   const List *ancestors = table.root == table.oid ? NIL : get_partition_ancestors(table.oid);
-  for (int i = list_length(ancestors) - 1; i >= 0; --i) {
+  for (int i = list_length(ancestors) - 1; ancestors != NIL && i >= 0; --i) {
     LockRelationOid(list_nth_oid(ancestors, i), AccessShareLock);
     if (const Table &above = describe(list_nth_oid(ancestors, i)); !above.unique_indexes.empty()) {
       return above;
