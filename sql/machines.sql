@@ -170,6 +170,25 @@ SELECT idem_revoke('regress_owner');
 UPDATE doors SET state = 'open';
 SELECT key, payload FROM idem.event WHERE topic = 'doors';
 
+-- a parallel restore may load a partition after its triggers exist; no other writer gets that pass
+CREATE TABLE parcels (id int PRIMARY KEY, state text) PARTITION BY LIST (id);
+CREATE TABLE parcels_rest PARTITION OF parcels DEFAULT;
+GRANT INSERT ON parcels_rest TO regress_writer;
+SELECT idem_machine_define('parcels', 'state', '{"new": ["sent"]}', '{new}');
+INSERT INTO parcels_rest VALUES (1, 'sent');
+SET check_function_bodies = false;
+SET row_security = off;
+SELECT pg_catalog.set_config('search_path', '', false);
+INSERT INTO public.parcels_rest VALUES (2, 'sent');
+SET ROLE regress_writer;
+INSERT INTO public.parcels_rest VALUES (3, 'sent');
+RESET ROLE;
+RESET check_function_bodies;
+RESET row_security;
+RESET search_path;
+TABLE parcels;
+DROP TABLE parcels;
+
 DROP TABLE doors;
 DROP VIEW waiting;
 DROP FUNCTION announced;

@@ -5,6 +5,10 @@
 
 extern "C" {
 #include "access/tableam.h"
+#include "catalog/namespace.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 }
 
@@ -130,6 +134,16 @@ void follow_write(const TriggerData &call, const TriggerRow &before, const Trigg
   }
 }
 
+// A parallel pg_restore can make a partitioned table's triggers before it has loaded the
+// partitions. Their rows are in any state, and their redrives are in the dump. A restore is known
+// by the settings that every dump begins with, and only in the owner, who could disable the trigger
+// anyway.
+bool is_being_restored(Relation relation) {
+  return !check_function_bodies && !row_security && namespace_search_path[0] == '\0' &&
+         relation->rd_rel->relispartition &&
+         has_privs_of_role(GetUserId(), relation->rd_rel->relowner);
+}
+
 }  // namespace
 
 IDEM_FUNCTION(idem_follow_machines) {
@@ -140,9 +154,11 @@ IDEM_FUNCTION(idem_follow_machines) {
     follow_write(call, row, {row.table, row.descriptor, call.tg_newtuple});
   } else if (TRIGGER_FIRED_BY_INSERT(call.tg_event)) {
     const MovedRow *moved = find_moved_row(row);
-    follow_write(call, moved != nullptr ? moved->row : none, row);
     if (moved != nullptr) {
+      follow_write(call, moved->row, row);
       MemoryContextDelete(moved->memory);
+    } else if (!is_being_restored(call.tg_relation)) {
+      follow_write(call, none, row);
     }
   } else if (HeapTupleHeaderIndicatesMovedPartitions(row.tuple->t_data)) {
     keep_moved_row(row);
