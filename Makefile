@@ -20,7 +20,8 @@ ISOLATION_OPTS = --load-extension=idem --inputdir=$(root)/test/isolation
 # The server's headers count as system headers, so that warnings are about this code alone.
 EXTENSION_FLAGS = -std=c++20 -fno-exceptions -fno-rtti -Wall -Wextra -Wshadow \
 	-I$(root)/extension/src -isystem $(includedir_server)
-PG_CXXFLAGS = $(EXTENSION_FLAGS) -MMD -MP
+# Hidden functions are called directly and can be inlined. From 16 on, PGXS does this itself.
+PG_CXXFLAGS = $(EXTENSION_FLAGS) -fvisibility=hidden -MMD -MP
 SHLIB_LINK = $(filter -lcrypto,$(LIBS))
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 

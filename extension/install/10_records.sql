@@ -21,7 +21,7 @@ CREATE TABLE idem.record (
   step text,
   state jsonb
 ) USING heap WITH (autovacuum_vacuum_scale_factor = 0.05);
-CREATE INDEX record_expires_at_idx ON idem.record (expires_at);
+CREATE INDEX record_expires_at_idx ON idem.record (expires_at) WHERE expires_at < 'infinity';
 CREATE INDEX record_lease_until_idx ON idem.record (lease_until) WHERE lease_until IS NOT NULL;
 COMMENT ON TABLE idem.record IS 'a row for each request, token, ref, barrier and event mark';
 

@@ -4,10 +4,6 @@
 
 #include "base/server.hpp"
 
-extern "C" {
-#include "lib/stringinfo.h"
-}
-
 namespace idem {
 
 // Laid out as a uuid, the type it is stored as.
@@ -26,7 +22,9 @@ struct Digest {
 
 class Hasher {
  public:
-  Hasher();
+  Hasher() = default;
+  Hasher(const Hasher &) = delete;
+  Hasher &operator=(const Hasher &) = delete;
 
   Hasher &add_byte(char byte);
   // Four bytes, big-endian.
@@ -41,8 +39,12 @@ class Hasher {
 
  private:
   void append(const void *bytes, size_t size);
+  void free_buffer();
 
-  StringInfoData input_{};
+  // Most inputs fit here, and need no allocation.
+  std::array<char, 256> first_buffer_;
+  std::span<char> buffer_ = first_buffer_;
+  size_t size_ = 0;
 };
 
 // Text of the database's encoding as UTF-8; a SQL_ASCII database's bytes stay as they are.

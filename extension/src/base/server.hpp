@@ -15,6 +15,9 @@
 #include <tuple>
 #include <utility>
 
+// PostgreSQL 15 leaves this empty, and the Makefile hides whatever lacks it.
+#define PGDLLEXPORT __attribute__((visibility("default")))
+
 extern "C" {
 #include "postgres.h"
 

@@ -2,6 +2,7 @@
 #include "base/errors.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
+#include "keys/batch.hpp"
 #include "keys/standing.hpp"
 #include "keys/statement_answer.hpp"
 
@@ -19,24 +20,25 @@ namespace {
                "Complete or release that claim, or give idem_once a scope of its own.");
 }
 
-bool spend_key(const char *function, const RecordKey &key, Duration ttl) {
+// The key's slot if it is new, and otherwise nothing.
+template <typename Take>
+std::optional<Slot> take_if_new(const char *function, const RecordKey &key, Take take_slot) {
   if (is_own_claim(key)) {
     fail_unfinished(function, key);
   }
-  Slot slot = take(key);
+  Slot slot = take_slot(key);
   const TimestampTz time = now();
   const Standing standing = standing_of(slot, time);
   if (standing == Standing::finished) {
     leave(slot);
     await_durable(slot.live(time)->written_by);
-    return false;
+    return std::nullopt;
   }
   if (standing != Standing::free) {
     fail_unfinished(function, key);
   }
   require_writable("claim a key");
-  save(slot, {.attempt = next_attempt(slot), .updated_at = time, .expires_at = after(time, ttl)});
-  return true;
+  return slot;
 }
 
 struct BatchKey {
@@ -85,18 +87,27 @@ Digest question_of(const Batch &batch) {
 
 // Returns which of the batch's keys are new, in their order.
 const bool *spend_batch(const Batch &batch) {
-  auto *is_new = static_cast<bool *>(palloc(batch.keys.size()));
+  auto *is_new = static_cast<bool *>(palloc0(batch.keys.size()));
+  SlotBatch slots{batch.ttl};
+  const auto take_slot = [&](const RecordKey &key) { return slots.take(key); };
   MemoryContext scratch =
       AllocSetContextCreate(CurrentMemoryContext, "idem batch", ALLOCSET_DEFAULT_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
   for (size_t i = 0; i < batch.keys.size(); ++i) {
     CHECK_FOR_INTERRUPTS();
     const RecordKey &key = batch.keys[i].key;
-    is_new[i] = (i == 0 || batch.keys[i - 1].key.digest != key.digest) &&
-                spend_key("idem_once_each", key, batch.ttl);
+    if (i > 0 && batch.keys[i - 1].key.digest == key.digest) {
+      continue;
+    }
+    if (std::optional<Slot> slot = take_if_new("idem_once_each", key, take_slot)) {
+      slots.spend(*slot);
+      is_new[i] = true;
+    }
     MemoryContextReset(scratch);
   }
+  slots.finish();
   MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
   return is_new;
 }
 
@@ -124,7 +135,11 @@ IDEM_FUNCTION(idem_once) {
   if (const bool *given = statement_answer(key.digest)) {
     PG_RETURN_BOOL(*given);
   }
-  const bool is_new = spend_key("idem_once", key, ttl);
+  std::optional<Slot> slot = take_if_new("idem_once", key, take);
+  const bool is_new = slot.has_value();
+  if (is_new) {
+    spend(*slot, ttl);
+  }
   set_statement_answer(fcinfo, key.digest, {&is_new, 1});
   PG_RETURN_BOOL(is_new);
 }

@@ -17,7 +17,7 @@ Slot take(const RecordKey &key) {
   }
   for (;;) {
     lock_key(key.digest);
-    const store::Sighting sighting = store::find_latest(key);
+    const store::Sighting sighting = store::records().find_latest(key);
     if (!TransactionIdIsValid(sighting.writer)) {
       return {.key = key, .stored = sighting.stored, .locked = true};
     }
@@ -32,14 +32,14 @@ Slot try_take(const RecordKey &key) {
     return try_take_distributed(key);
   }
   if (try_lock_key(key.digest)) {
-    const store::Sighting sighting = store::find_latest(key);
+    const store::Sighting sighting = store::records().find_latest(key);
     if (!TransactionIdIsValid(sighting.writer)) {
       return {.key = key, .stored = sighting.stored, .locked = true};
     }
     unlock_key(key.digest);
   }
   // The lock's holder may only be reading a finished record.
-  return {.key = key, .stored = store::find_committed(key), .busy = true};
+  return {.key = key, .stored = store::records().find_committed(key), .busy = true};
 }
 
 bool await_holder(const RecordKey &key, Duration timeout) {
@@ -49,7 +49,8 @@ bool await_holder(const RecordKey &key, Duration timeout) {
     if (was_locked) {
       lock_key(key.digest);
     }
-    const TransactionId writer = was_locked ? InvalidTransactionId : store::find_latest(key).writer;
+    const TransactionId writer =
+        was_locked ? InvalidTransactionId : store::records().find_latest(key).writer;
     unlock_key(key.digest);
     if (TransactionIdIsValid(writer)) {
       XactLockTableWait(writer, nullptr, nullptr, XLTW_None);
@@ -58,12 +59,12 @@ bool await_holder(const RecordKey &key, Duration timeout) {
 }
 
 Slot peek(const RecordKey &key) {
-  Slot slot{.key = key, .stored = store::find_committed(key)};
+  Slot slot{.key = key, .stored = store::records().find_committed(key)};
   if (const StoredRecord *live = slot.live(); live == nullptr || live->status != Status::finished) {
     // In the order that a holder moves through: lock, uncommitted row, committed row.
     slot.busy = is_key_locked_by_another(key.digest) ||
-                TransactionIdIsValid(store::find_latest(key).writer);
-    slot.stored = store::find_committed(key);
+                TransactionIdIsValid(store::records().find_latest(key).writer);
+    slot.stored = store::records().find_committed(key);
   }
   return slot;
 }
@@ -74,16 +75,22 @@ void save(Slot &slot, const Record &record) {
     hold_unchanged(slot);
   }
   if (slot.stored) {
-    store::replace_record(slot.key, record);
+    store::records().replace(slot.key, record);
   } else {
-    store::insert_record(slot.key, record);
+    store::records().insert(slot.key, record);
   }
   leave(slot);
 }
 
+void spend(Slot &slot, Duration ttl) {
+  Record record = finished_record(ttl);
+  record.attempt = next_attempt(slot);
+  save(slot, record);
+}
+
 void erase(Slot &slot) {
   if (slot.stored) {
-    store::remove_record(slot.key);
+    store::records().remove(slot.key);
   }
   leave(slot);
 }

@@ -51,7 +51,14 @@ bool await_holder(const RecordKey &key, Duration timeout);
 // Takes nothing, so the slot cannot be saved. Works on a standby.
 Slot peek(const RecordKey &key);
 
+// Attempts rise for as long as the key has a row.
+inline int32 next_attempt(const Slot &slot) {
+  return slot.stored ? slot.stored->attempt + 1 : 1;
+}
+
 void save(Slot &slot, const Record &record);
+// Saves the next attempt as finished, with no response.
+void spend(Slot &slot, Duration ttl);
 void erase(Slot &slot);
 void leave(Slot &slot);
 

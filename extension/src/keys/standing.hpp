@@ -31,11 +31,6 @@ inline Standing standing_of(const Slot &slot, TimestampTz time) {
   return live->lease_until > time || live->is_own() ? Standing::leased : Standing::abandoned;
 }
 
-// Attempts rise for as long as the key has a row.
-inline int32 next_attempt(const Slot &slot) {
-  return slot.stored ? slot.stored->attempt + 1 : 1;
-}
-
 // The scope and key that every request function starts with.
 inline RecordKey request_key(const Arguments &arguments) {
   const std::string_view scope = arguments.identifier(0, "scope");

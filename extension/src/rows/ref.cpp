@@ -27,7 +27,7 @@ store::RecordKey ref_key(store::Space space, int64 column_id, std::string_view r
 }
 
 std::optional<store::StoredRecord> find_live_record(const store::RecordKey &key) {
-  const std::optional<store::StoredRecord> stored = store::find_committed(key);
+  const std::optional<store::StoredRecord> stored = store::records().find_committed(key);
   return stored && stored->expires_at > now() ? stored : std::nullopt;
 }
 

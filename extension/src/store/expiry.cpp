@@ -1,10 +1,6 @@
 #include "store/expiry.hpp"
 
-extern "C" {
-#include "access/htup_details.h"
-#include "access/stratnum.h"
-#include "utils/fmgroids.h"
-}
+#include "store/index_scan.hpp"
 
 namespace idem::store {
 
@@ -13,24 +9,17 @@ int64 remove_expired(const Expiry &expiry, TimestampTz &from, TimestampTz until,
     return expiry.remove_distributed(until, limit);
   }
   Table table{*expiry.table, Access::write};
-  std::array<ScanKeyData, 2> range{};
-  ScanKeyInit(&range.front(), expiry.column, BTGreaterEqualStrategyNumber, F_TIMESTAMPTZ_GE,
-              TimestampTzGetDatum(from));
-  ScanKeyInit(&range.back(), expiry.column, BTLessEqualStrategyNumber, F_TIMESTAMPTZ_LE,
-              TimestampTzGetDatum(until));
-  Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-  SysScanDesc scan = table.scan(expiry.index, range, snapshot);
+  PushActiveSnapshot(GetLatestSnapshot());
+  IndexScan scan{table, expiry.index, GetActiveSnapshot(), Entries::shown};
+  scan.seek({at_least(1, from), at_most(1, until)});
   int64 removed = 0;
   HeapTuple tuple = nullptr;
-  while (removed < limit && (tuple = next_tuple(scan)) != nullptr) {
-    CHECK_FOR_INTERRUPTS();
-    bool is_null = false;
-    from = DatumGetTimestampTz(
-        heap_getattr(tuple, expiry.column, RelationGetDescr(table.relation()), &is_null));
+  while (removed < limit && (tuple = scan.next()) != nullptr) {
+    from = DatumGetTimestampTz(scan.entry_value(1));
     removed += table.remove(tuple->t_self, LockWaitSkip) ? 1 : 0;
   }
-  end_scan(scan);
-  UnregisterSnapshot(snapshot);
+  scan.end();
+  PopActiveSnapshot();
   table.close();
   return removed;
 }

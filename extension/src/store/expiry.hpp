@@ -7,9 +7,8 @@ namespace idem::store {
 
 struct Expiry {
   TableSpec *table;
-  // The position in the table's index_names, and the timestamptz column that the index is on.
+  // The position in the table's index_names. The index is on the timestamptz alone.
   size_t index;
-  AttrNumber column;
   // For a table that idem_distribute can spread.
   int64 (*remove_distributed)(TimestampTz until, int64 limit) = nullptr;
 };

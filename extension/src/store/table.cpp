@@ -12,7 +12,6 @@ extern "C" {
 #include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/relation.h"
-#include "access/relscan.h"
 #include "executor/executor.h"
 }
 
@@ -62,14 +61,27 @@ HeapTuple form_tuple(Relation relation, std::span<const Value> columns) {
   return heap_form_tuple(RelationGetDescr(relation), row.values.data(), row.nulls.data());
 }
 
+TupleTableSlot *slot_with(Relation relation, std::span<const Value> columns) {
+  TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsHeapTuple);
+  return ExecStoreHeapTuple(form_tuple(relation, columns), slot, true);
+}
+
+bool covers(const PlainIndex &index, std::span<const Value> columns) {
+  const Value first = columns[index.first_column - 1];
+  return index.coverage == Coverage::all ||
+         (!first.isnull &&
+          (index.coverage == Coverage::not_null || DatumGetTimestampTz(first.value) != DT_NOEND));
+}
+
 }  // namespace
 
-Table::Table(TableSpec &spec, Access access) : spec_{&spec} {
+Table::Table(TableSpec &spec, Access access)
+    : spec_{&spec}, lock_mode_{access == Access::write ? RowExclusiveLock : AccessShareLock} {
   if (access == Access::write && XactReadOnly) {
     require_writable(psprintf("write to %s.%s", kSchema, spec.name));
   }
   note_traffic();
-  relation_ = open_checked(spec, access == Access::write ? RowExclusiveLock : AccessShareLock);
+  relation_ = open_checked(spec, lock_mode_);
   if (spec.cache.form == Form::distributed) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("cannot use table \"%s.%s\"", kSchema, spec.name),
@@ -77,16 +89,19 @@ Table::Table(TableSpec &spec, Access access) : spec_{&spec} {
             errhint("Run SELECT undistribute_table('%s.%s').", kSchema, spec.name));
   }
   direct_ = spec.cache.form == Form::plain;
-  if (!direct_) {
+  if (direct_) {
+    indexes_ = spec.cache.indexes;
+  } else {
     compose_queries(spec, RelationGetDescr(relation_));
   }
 }
 
 void Table::close() {
-  for (int i = 0; i < list_length(indexes_); ++i) {
-    index_close(static_cast<Relation>(list_nth(indexes_, i)), NoLock);
+  for (const PlainIndex &index : indexes_.all()) {
+    if (index.relation != nullptr) {
+      index_close(index.relation, NoLock);
+    }
   }
-  list_free(indexes_);
   relation_close(relation_, NoLock);
   if (wrote_) {
     CommandCounterIncrement();
@@ -94,18 +109,7 @@ void Table::close() {
 }
 
 Relation Table::open_index(size_t index) const {
-  return open_held_index(spec_->cache.index_ids[index], AccessShareLock);
-}
-
-SysScanDesc Table::scan(size_t index, std::span<ScanKeyData> keys, Snapshot snapshot) const {
-  return systable_beginscan_ordered(relation_, open_index(index), snapshot,
-                                    static_cast<int>(keys.size()), keys.data());
-}
-
-void end_scan(SysScanDesc scan) {
-  Relation index = scan->irel;
-  systable_endscan_ordered(scan);
-  index_close(index, NoLock);
+  return open_held_index(spec_->cache.index_ids[index], lock_mode_);
 }
 
 void Table::read(HeapTuple tuple, std::span<Value> columns) const {
@@ -117,23 +121,14 @@ void Table::read(HeapTuple tuple, std::span<Value> columns) const {
 }
 
 void Table::add_index_entries(std::span<const Value> columns, ItemPointerData row) {
-  if (indexes_ == NIL) {
-    List *ids = RelationGetIndexList(relation_);
-    for (int i = 0; i < list_length(ids); ++i) {
-      indexes_ = lappend(indexes_, open_held_index(list_nth_oid(ids, i), RowExclusiveLock));
-    }
-    list_free(ids);
-  }
-  ListCell *cell = nullptr;
-  foreach (cell, indexes_) {
-    auto *index = static_cast<Relation>(lfirst(cell));
-    const FormData_pg_index &entry = *index->rd_index;
-    // The only predicate that a plain table's index can have is "first column IS NOT NULL".
-    if (!entry.indisready ||
-        (columns[entry.indkey.values[0] - 1].isnull &&
-         !heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr))) {
+  for (PlainIndex &index : indexes_.all()) {
+    if (!covers(index, columns)) {
       continue;
     }
+    if (index.relation == nullptr) {
+      index.relation = open_held_index(index.id, RowExclusiveLock);
+    }
+    const FormData_pg_index &entry = *index.relation->rd_index;
     std::array<Datum, INDEX_MAX_KEYS> values{};
     std::array<bool, INDEX_MAX_KEYS> nulls{};
     for (int key = 0; key < entry.indnatts; ++key) {
@@ -141,7 +136,7 @@ void Table::add_index_entries(std::span<const Value> columns, ItemPointerData ro
       nulls[key] = columns[entry.indkey.values[key] - 1].isnull;
     }
     // A b-tree does not look at the IndexInfo.
-    index_insert(index, values.data(), nulls.data(), &row, relation_,
+    index_insert(index.relation, values.data(), nulls.data(), &row, relation_,
                  entry.indisunique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, nullptr);
   }
 }
@@ -156,6 +151,31 @@ void Table::insert(std::span<const Value> columns) {
   simple_heap_insert(relation_, tuple);
   add_index_entries(columns, tuple->t_self);
   heap_freetuple(tuple);
+}
+
+// One WAL record and one lock on the page serve all the rows that fit there.
+void Table::insert_all(std::span<const Value> rows) {
+  const size_t width = spec_->column_types.size();
+  const size_t count = rows.size() / width;
+  const auto row = [&](size_t number) { return rows.subspan(number * width, width); };
+  if (!direct_ || count == 1) {
+    for (size_t i = 0; i < count; ++i) {
+      insert(row(i));
+    }
+    return;
+  }
+  wrote_ = true;
+  auto **slots = static_cast<TupleTableSlot **>(palloc(count * sizeof(TupleTableSlot *)));
+  for (size_t i = 0; i < count; ++i) {
+    slots[i] = slot_with(relation_, row(i));
+  }
+  table_multi_insert(relation_, slots, static_cast<int>(count), GetCurrentCommandId(true), 0,
+                     nullptr);
+  for (size_t i = 0; i < count; ++i) {
+    add_index_entries(row(i), slots[i]->tts_tid);
+    ExecDropSingleTupleTableSlot(slots[i]);
+  }
+  pfree(slots);
 }
 
 bool Table::lock(ItemPointerData row, LockTupleMode mode, LockWaitPolicy wait) {
@@ -183,8 +203,7 @@ bool Table::update(ItemPointerData row, std::span<const Value> columns) {
   }
   CheckCmdReplicaIdentity(relation_, CMD_UPDATE);
   bool needs_index_entries = false;
-  TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(relation_), &TTSOpsHeapTuple);
-  ExecStoreHeapTuple(form_tuple(relation_, columns), slot, true);
+  TupleTableSlot *slot = slot_with(relation_, columns);
   const bool updated = compat::update_tuple(relation_, &row, slot, needs_index_entries) == TM_Ok;
   if (updated && needs_index_entries) {
     add_index_entries(columns, slot->tts_tid);

@@ -1,6 +1,6 @@
 // Direct access to an idem table, which costs a fraction of a SQL statement. It maintains b-tree
-// indexes on columns, whole or WHERE their first column IS NOT NULL. Once a DBA adds any other
-// index, a trigger or a check constraint, writes go through SQL.
+// indexes on columns, of the kinds in Coverage. Once a DBA adds any other index, a trigger or a
+// check constraint, writes go through SQL.
 #pragma once
 
 #include "store/query.hpp"
@@ -16,6 +16,25 @@ namespace idem::store {
 
 enum class Form { plain, extended, distributed };
 
+// Which rows an index has: all, or those whose first column IS NOT NULL, or is < 'infinity'.
+enum class Coverage { all, not_null, finite };
+
+struct PlainIndex {
+  Oid id = InvalidOid;
+  AttrNumber first_column = 0;
+  Coverage coverage = Coverage::all;
+  // Set in a Table's own copy, from the first row that the index takes.
+  Relation relation = nullptr;
+};
+
+// The indexes that take entries. A table with more is written through SQL.
+struct PlainIndexes {
+  std::array<PlainIndex, 8> entries{};
+  size_t count = 0;
+
+  [[nodiscard]] std::span<PlainIndex> all() { return {entries.data(), count}; }
+};
+
 // A table as the install script makes it. Keep each in a static variable: it caches the catalog.
 struct TableSpec {
   const char *name;
@@ -28,6 +47,7 @@ struct TableSpec {
     Oid id = InvalidOid;
     std::array<Oid, 6> index_ids{};
     Form form = Form::plain;
+    PlainIndexes indexes{};
     Query insert{nullptr};
     Query update{nullptr};
     Query remove{nullptr};
@@ -48,15 +68,13 @@ class Table {
   // `index` is a position in index_names. Close it with NoLock.
   [[nodiscard]] Relation open_index(size_t index) const;
 
-  // For next_tuple and end_scan. Keys name the table's columns. The snapshot must be registered,
-  // or not an MVCC one.
-  [[nodiscard]] SysScanDesc scan(size_t index, std::span<ScanKeyData> keys,
-                                 Snapshot snapshot) const;
   // The values point into the tuple.
   void read(HeapTuple tuple, std::span<Value> columns) const;
 
   // Writes need an active snapshot.
   void insert(std::span<const Value> columns);
+  // The columns of several rows, one row after the other.
+  void insert_all(std::span<const Value> rows);
   // These wait for a concurrent writer, and return false if the row was changed or deleted since
   // it was read, which must have been under the snapshot that is still active.
   bool update(ItemPointerData row, std::span<const Value> columns);
@@ -70,15 +88,11 @@ class Table {
 
   TableSpec *spec_;
   Relation relation_;
+  LOCKMODE lock_mode_;
   bool direct_;
   bool wrote_ = false;
-  List *indexes_ = NIL;
+  PlainIndexes indexes_;
 };
-
-inline HeapTuple next_tuple(SysScanDesc scan) {
-  return systable_getnext_ordered(scan, ForwardScanDirection);
-}
-void end_scan(SysScanDesc scan);
 
 // Whether Citus has spread the table over its workers. Locks it, so that the answer holds.
 bool is_distributed(TableSpec &spec);

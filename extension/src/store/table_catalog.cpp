@@ -13,6 +13,7 @@ extern "C" {
 #include "commands/extension.h"
 #include "nodes/makefuncs.h"
 #include "storage/sinval.h"
+#include "utils/fmgroids.h"
 #include "utils/inval.h"
 }
 
@@ -77,31 +78,55 @@ bool is_spread_by_citus(const TableSpec &spec, Oid table) {
   return !method.isnull;
 }
 
-// Whether the index's predicate is just "first column IS NOT NULL".
-bool skips_nulls(Relation index) {
+std::optional<Coverage> coverage_of(Relation index) {
   const List *predicate = RelationGetIndexPredicate(index);
-  if (list_length(predicate) != 1 || !IsA(linitial(predicate), NullTest)) {
-    return false;
+  if (list_length(predicate) != 1) {
+    return predicate == NIL ? std::optional{Coverage::all} : std::nullopt;
   }
-  const auto *test = static_cast<const NullTest *>(linitial(predicate));
-  return test->nulltesttype == IS_NOT_NULL && IsA(test->arg, Var) &&
-         castNode(Var, test->arg)->varattno == index->rd_index->indkey.values[0];
+  const auto is_first_column = [index](const void *node) {
+    return IsA(node, Var) &&
+           static_cast<const Var *>(node)->varattno == index->rd_index->indkey.values[0];
+  };
+  const auto is_infinity = [](const void *node) {
+    const auto *constant = static_cast<const Const *>(node);
+    return IsA(node, Const) && !constant->constisnull &&
+           DatumGetTimestampTz(constant->constvalue) == DT_NOEND;
+  };
+  const void *test = linitial(predicate);
+  if (const auto *null_test = static_cast<const NullTest *>(test);
+      IsA(test, NullTest) && null_test->nulltesttype == IS_NOT_NULL &&
+      is_first_column(null_test->arg)) {
+    return Coverage::not_null;
+  }
+  if (const auto *comparison = static_cast<const OpExpr *>(test);
+      IsA(test, OpExpr) && comparison->opfuncid == F_TIMESTAMPTZ_LT &&
+      is_first_column(linitial(comparison->args)) && is_infinity(lsecond(comparison->args))) {
+    return Coverage::finite;
+  }
+  return std::nullopt;
 }
 
-bool has_only_plain_indexes(Relation relation) {
+// Empty unless all of the table's indexes are plain.
+std::optional<PlainIndexes> plain_indexes_of(Relation relation) {
   const List *ids = RelationGetIndexList(relation);
-  bool plain = true;
+  PlainIndexes indexes;
+  bool plain = static_cast<size_t>(list_length(ids)) <= indexes.entries.size();
   for (int i = 0; plain && i < list_length(ids); ++i) {
     Relation index = index_open(list_nth_oid(ids, i), AccessShareLock);
-    plain = index->rd_rel->relam == BTREE_AM_OID && !index->rd_index->indisexclusion &&
-            RelationGetIndexExpressions(index) == NIL &&
-            (RelationGetIndexPredicate(index) == NIL || skips_nulls(index));
+    const std::optional<Coverage> coverage = coverage_of(index);
+    const FormData_pg_index &entry = *index->rd_index;
+    plain = coverage && index->rd_rel->relam == BTREE_AM_OID && !entry.indisexclusion &&
+            RelationGetIndexExpressions(index) == NIL;
+    if (plain && entry.indisready) {
+      indexes.entries[indexes.count++] = {entry.indexrelid, entry.indkey.values[0], *coverage};
+    }
     index_close(index, AccessShareLock);
   }
-  return plain;
+  return plain ? std::optional{indexes} : std::nullopt;
 }
 
-Form form_of(const TableSpec &spec, Relation relation) {
+// Also lists the indexes of a plain table.
+Form form_of(TableSpec &spec, Relation relation) {
   const FormData_pg_class &entry = *relation->rd_rel;
   if (entry.relkind != RELKIND_RELATION || entry.relam != HEAP_TABLE_AM_OID ||
       entry.relispartition || find_inheritance_children(entry.oid, NoLock) != NIL) {
@@ -120,9 +145,12 @@ Form form_of(const TableSpec &spec, Relation relation) {
   if (is_spread_by_citus(spec, entry.oid)) {
     return Form::distributed;
   }
-  const bool plain =
-      relation->trigdesc == nullptr && entry.relchecks == 0 && has_only_plain_indexes(relation);
-  return plain ? Form::plain : Form::extended;
+  const std::optional<PlainIndexes> indexes = plain_indexes_of(relation);
+  if (!indexes || relation->trigdesc != nullptr || entry.relchecks > 0) {
+    return Form::extended;
+  }
+  spec.cache.indexes = *indexes;
+  return Form::plain;
 }
 
 void find_indexes(TableSpec &spec, Relation relation) {

@@ -1,14 +1,9 @@
 #include "store/events/scan.hpp"
 
-#include "base/compat.hpp"
-
 extern "C" {
 #include "access/heapam.h"
 #include "access/htup_details.h"
-#include "access/itup.h"
-#include "access/relscan.h"
 #include "access/transam.h"
-#include "executor/tuptable.h"
 #include "storage/bufmgr.h"
 }
 
@@ -19,60 +14,20 @@ bool is_pending(TransactionId transaction) {
          !TransactionIdIsCurrentTransactionId(transaction) && !TransactionIdDidAbort(transaction);
 }
 
-ScanKeyData condition(AttrNumber column, StrategyNumber strategy, RegProcedure test, Datum value) {
-  ScanKeyData key;
-  ScanKeyInit(&key, column, strategy, test, value);
-  return key;
-}
-
-Scan &Scan::seek(std::initializer_list<ScanKeyData> conditions) {
-  const int count = static_cast<int>(conditions.size());
-  if (scan_ == nullptr) {
-    auto *undead = static_cast<Snapshot>(palloc0(sizeof(SnapshotData)));
-    InitNonVacuumableSnapshot(*undead, GlobalVisTestFor(table_->relation()));
-    scan_ = compat::begin_index_scan(table_->relation(), table_->open_index(index_), undead, count);
-    scan_->xs_want_itup = true;
-  }
-  std::array<ScanKeyData, 3> keys{};
-  std::copy(conditions.begin(), conditions.end(), keys.begin());
-  index_rescan(scan_, keys.data(), count, nullptr, 0);
-  has_versions_ = false;
-  return *this;
+Snapshot Scan::undead_snapshot(const Table &table) {
+  auto *undead = static_cast<Snapshot>(palloc0(sizeof(SnapshotData)));
+  InitNonVacuumableSnapshot(*undead, GlobalVisTestFor(table.relation()));
+  return undead;
 }
 
 void Scan::end() {
-  if (slot_ != nullptr) {
-    ExecDropSingleTupleTableSlot(slot_);
-  }
-  if (scan_ != nullptr) {
-    Relation index = scan_->indexRelation;
-    Snapshot undead = scan_->xs_snapshot;
-    index_endscan(scan_);
-    index_close(index, NoLock);
-    pfree(undead);
-  }
-}
-
-bool Scan::advance(ScanDirection direction) {
-  CHECK_FOR_INTERRUPTS();
-  ++entries_passed_;
-  has_versions_ = index_getnext_tid(scan_, direction) != nullptr;
-  return has_versions_;
-}
-
-bool Scan::next_entry(ScanDirection direction) {
-  scan_->ignore_killed_tuples = false;
-  return advance(direction);
-}
-
-Datum Scan::entry_value(AttrNumber column) const {
-  bool is_null = false;
-  return index_getattr(scan_->xs_itup, column, scan_->xs_itupdesc, &is_null);
+  IndexScan::end();
+  pfree(undead_);
 }
 
 // Returns false for a row that is gone.
 bool Scan::classify(HeapTuple tuple) {
-  const Buffer buffer = reinterpret_cast<BufferHeapTupleTableSlot *>(slot_)->buffer;
+  const Buffer buffer = IndexScan::buffer();
   HeapTupleHeader header = tuple->t_data;
   LockBuffer(buffer, BUFFER_LOCK_SHARE);
   const bool is_visible = HeapTupleSatisfiesVisibility(tuple, GetActiveSnapshot(), buffer);
@@ -96,13 +51,8 @@ bool Scan::classify(HeapTuple tuple) {
 }
 
 const Sighted *Scan::next_version() {
-  if (slot_ == nullptr) {
-    slot_ = table_slot_create(table_->relation(), nullptr);
-  }
-  while (has_versions_) {
-    const bool found = index_fetch_heap(scan_, slot_);
-    has_versions_ = found && scan_->xs_heap_continue;
-    if (found && classify(ExecFetchSlotHeapTuple(slot_, false, nullptr))) {
+  while (HeapTuple tuple = IndexScan::next_version()) {
+    if (classify(tuple)) {
       return &sighted_;
     }
   }
@@ -110,9 +60,9 @@ const Sighted *Scan::next_version() {
 }
 
 const Sighted *Scan::next() {
-  while (has_versions_ || advance(ForwardScanDirection)) {
-    if (const Sighted *row = next_version()) {
-      return row;
+  while (HeapTuple tuple = IndexScan::next()) {
+    if (classify(tuple)) {
+      return &sighted_;
     }
   }
   return nullptr;

@@ -2,12 +2,7 @@
 // so it cannot make a serializable transaction fail.
 #pragma once
 
-#include "store/table.hpp"
-
-extern "C" {
-#include "access/stratnum.h"
-#include "utils/fmgroids.h"
-}
+#include "store/index_scan.hpp"
 
 namespace idem::store {
 
@@ -25,26 +20,6 @@ bool is_pending(TransactionId transaction);
 // Set when a scan passes a row that this transaction removed, and a rollback would bring back.
 inline bool passed_own_removal = false;
 
-// `column` counts the index's columns, from 1.
-ScanKeyData condition(AttrNumber column, StrategyNumber strategy, RegProcedure test, Datum value);
-
-inline ScanKeyData text_is(AttrNumber column, Value text) {
-  return condition(column, BTEqualStrategyNumber, F_TEXTEQ, text.value);
-}
-inline ScanKeyData uuid_is(AttrNumber column, Datum uuid) {
-  return condition(column, BTEqualStrategyNumber, F_UUID_EQ, uuid);
-}
-// These are for bigint and timestamptz.
-inline ScanKeyData number_is(AttrNumber column, int64 number) {
-  return condition(column, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(number));
-}
-inline ScanKeyData at_least(AttrNumber column, int64 number) {
-  return condition(column, BTGreaterEqualStrategyNumber, F_INT8GE, Int64GetDatum(number));
-}
-inline ScanKeyData at_most(AttrNumber column, int64 number) {
-  return condition(column, BTLessEqualStrategyNumber, F_INT8LE, Int64GetDatum(number));
-}
-
 // A row that the active snapshot shows, or may show later. Good until the scan moves.
 struct Sighted {
   HeapTuple tuple;
@@ -54,37 +29,33 @@ struct Sighted {
   bool is_changing;
 };
 
-class Scan {
+class Scan : private IndexScan {
  public:
-  Scan(const Table &table, size_t index) : table_{&table}, index_{index} {}
+  Scan(const Table &table, size_t index) : Scan{table, index, undead_snapshot(table)} {}
   void end();
 
-  // Can be called again, with as many conditions.
-  Scan &seek(std::initializer_list<ScanKeyData> conditions);
+  Scan &seek(std::initializer_list<ScanKeyData> conditions) {
+    IndexScan::seek(conditions);
+    return *this;
+  }
 
   const Sighted *next();
   // Passes over pending rows. Null at the end.
   HeapTuple next_visible();
-
-  // Moves in the index alone, and stops at the entries of dead rows too, so that its cost does not
-  // depend on how many there are.
-  bool next_entry(ScanDirection direction = ForwardScanDirection);
-  [[nodiscard]] Datum entry_value(AttrNumber column) const;
-  // The next version of the current entry's row.
   const Sighted *next_version();
 
-  [[nodiscard]] uint64 entries_passed() const { return entries_passed_; }
+  using IndexScan::entries_passed;
+  using IndexScan::entry_value;
+  using IndexScan::next_entry;
 
  private:
-  bool advance(ScanDirection direction);
+  Scan(const Table &table, size_t index, Snapshot undead)
+      : IndexScan{table, index, undead, Entries::shown}, undead_{undead} {}
+
+  static Snapshot undead_snapshot(const Table &table);
   bool classify(HeapTuple tuple);
 
-  const Table *table_;
-  size_t index_;
-  IndexScanDesc scan_ = nullptr;
-  TupleTableSlot *slot_ = nullptr;
-  bool has_versions_ = false;
-  uint64 entries_passed_ = 0;
+  Snapshot undead_;
   Sighted sighted_{};
 };
 

@@ -3,9 +3,7 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "access/multixact.h"
-#include "access/stratnum.h"
 #include "storage/procarray.h"
-#include "utils/fmgroids.h"
 }
 
 namespace idem::store {
@@ -35,15 +33,12 @@ TableSpec lock_spec{"lock", lock_row::kTypes, {"lock_pkey", "lock_expires_at_idx
 
 }  // namespace
 
-const Expiry kLockExpiry{&lock_spec, lock_row::by_expiry, lock_row::expires_at + 1};
+const Expiry kLockExpiry{&lock_spec, lock_row::by_expiry};
 
 LockTable::LockTable() : table_{lock_spec, Access::write} {}
 
-SysScanDesc LockTable::scan(std::string_view name, Snapshot snapshot) const {
-  // ScanKeyInit compares in the "C" collation, as the column does.
-  ScanKeyData match;
-  ScanKeyInit(&match, lock_row::name + 1, BTEqualStrategyNumber, F_TEXTEQ, text_value(name).value);
-  return table_.scan(lock_row::by_name, {&match, 1}, snapshot);
+IndexScan LockTable::scan(std::string_view name, Snapshot snapshot) const {
+  return IndexScan{table_, lock_row::by_name, snapshot}.seek({text_is(1, text_value(name))});
 }
 
 Lock LockTable::read(HeapTuple tuple) const {
@@ -64,9 +59,9 @@ LockSighting LockTable::find(std::string_view name) const {
   for (;;) {
     SnapshotData dirty{};
     InitDirtySnapshot(dirty);
-    SysScanDesc versions = scan(name, &dirty);
+    IndexScan versions = scan(name, &dirty);
     LockSighting sighting;
-    while (HeapTuple found = next_tuple(versions)) {
+    while (HeapTuple found = versions.next()) {
       if (TransactionIdIsValid(dirty.xmin)) {
         sighting.writer = dirty.xmin;
         continue;
@@ -79,7 +74,7 @@ LockSighting LockTable::find(std::string_view name) const {
       }
       sighting.stored = {read(tuple), HeapTupleHeaderGetXmin(tuple->t_data), tuple, vanishing};
     }
-    end_scan(versions);
+    versions.end();
     // A writer that ends during the scan can show both of its versions, or neither.
     if (!TransactionIdIsValid(sighting.writer) || TransactionIdIsInProgress(sighting.writer)) {
       return sighting;
@@ -89,25 +84,25 @@ LockSighting LockTable::find(std::string_view name) const {
 }
 
 bool LockTable::snapshot_shows(const Lock &lock) const {
-  SysScanDesc versions = scan(lock.name, GetActiveSnapshot());
+  IndexScan versions = scan(lock.name, GetActiveSnapshot());
   HeapTuple tuple = nullptr;
   do {
-    tuple = next_tuple(versions);
+    tuple = versions.next();
   } while (tuple != nullptr && read(tuple).fence != lock.fence);
-  end_scan(versions);
+  versions.end();
   return tuple != nullptr;
 }
 
 Array<TransactionId> LockTable::removers_of(std::string_view name) const {
   Array<TransactionId> removers;
-  SysScanDesc versions = scan(name, SnapshotAny);
-  while (HeapTuple tuple = next_tuple(versions)) {
+  IndexScan versions = scan(name, SnapshotAny);
+  while (HeapTuple tuple = versions.next()) {
     // The purge takes no row that is pinned, so it never shares xmax with a locker.
     if ((tuple->t_data->t_infomask & HEAP_XMAX_IS_MULTI) == 0) {
       removers.add(HeapTupleHeaderGetRawXmax(tuple->t_data));
     }
   }
-  end_scan(versions);
+  versions.end();
   return removers;
 }
 

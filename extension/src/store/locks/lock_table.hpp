@@ -4,6 +4,7 @@
 #include "base/clock.hpp"
 #include "base/containers.hpp"
 #include "store/expiry.hpp"
+#include "store/index_scan.hpp"
 
 namespace idem::store {
 
@@ -57,7 +58,7 @@ class LockTable {
   bool pin(const StoredLock &stored);
 
  private:
-  [[nodiscard]] SysScanDesc scan(std::string_view name, Snapshot snapshot) const;
+  [[nodiscard]] IndexScan scan(std::string_view name, Snapshot snapshot) const;
   [[nodiscard]] Lock read(HeapTuple tuple) const;
 
   Table table_;

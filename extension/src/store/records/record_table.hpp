@@ -13,17 +13,21 @@ struct Sighting {
   TransactionId writer = InvalidTransactionId;
 };
 
-// Without the key's lock, a concurrent update can hide the record from this read.
-Sighting find_latest(const RecordKey &key);
+struct RecordStore {
+  // Without the key's lock, a concurrent update can hide the record from this read.
+  Sighting (*find_latest)(const RecordKey &key);
+  // Needs no lock, but says nothing of uncommitted writers.
+  std::optional<StoredRecord> (*find_committed)(const RecordKey &key);
 
-// Needs no lock, but says nothing of uncommitted writers.
-std::optional<StoredRecord> find_committed(const RecordKey &key);
+  // These need the key's lock, and no uncommitted writer.
+  void (*insert)(const RecordKey &key, const Record &record);
+  // Inserts if the purge has taken the row meanwhile.
+  void (*replace)(const RecordKey &key, const Record &record);
+  void (*remove)(const RecordKey &key);
+};
 
-// These need the key's lock, and no uncommitted writer.
-void insert_record(const RecordKey &key, const Record &record);
-// Inserts if the purge has taken the row meanwhile.
-void replace_record(const RecordKey &key, const Record &record);
-void remove_record(const RecordKey &key);
+// The table's form: local, or spread by Citus.
+const RecordStore &records();
 
 // Locks the table, so that the answer holds until the transaction ends.
 bool is_record_table_distributed();
