@@ -18,6 +18,20 @@ void add_expired_keys(session &db, int count) {
 }
 
 constexpr const char *kTraffic = "SELECT idem_once('s', 'live')";
+constexpr const char *kVacuums = "SELECT pg_stat_get_vacuum_count('idem.record'::regclass)";
+
+// From another database, whose snapshots keep no row of this one.
+void await_purge(const database &db, int count) {
+  endpoint elsewhere = db.direct();
+  elsewhere.database = "postgres";
+  session watcher{elsewhere};
+  watcher.wait_for("SELECT tup_deleted >= $2 FROM pg_stat_database WHERE datname = $1",
+                   {db.name(), std::to_string(count)});
+  watcher.wait_for(
+      "SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'idem purge' AND datname = "
+      "$1",
+      {db.name()});
+}
 
 TEST(Purge, TrafficRemovesExpiredRowsWhateverTheDatabasesDefaults) {
   database db;
@@ -31,6 +45,32 @@ TEST(Purge, TrafficRemovesExpiredRowsWhateverTheDatabasesDefaults) {
   db.wait_for("SELECT count(*) = 1 FROM idem.record");
   db.wait_for("SELECT value IS NOT NULL FROM idem.health WHERE figure = 'last_purge_age'");
   EXPECT_EQ(db.value("SELECT key FROM idem.record"), "live");
+}
+
+TEST(Purge, VacuumsATableThatTurnsOverBeforeAutovacuumComes) {
+  const cluster server{{"autovacuum_naptime=1d"}};
+  database db{server};
+  add_expired_keys(db, 20'000);
+  const std::string size = "SELECT pg_relation_size('idem.record')";
+  const std::int64_t full_size = db.number(size);
+  db.exec(kTraffic);
+  await_purge(db, 20'000);
+  EXPECT_EQ(db.number(kVacuums), 1);
+  add_expired_keys(db, 19'000);
+  EXPECT_EQ(db.number(size), full_size) << "new keys take the place of the purged ones";
+}
+
+TEST(Purge, LeavesATableUnvacuumedIfAutovacuumIsOffOrASnapshotKeepsItsRows) {
+  for (const char *obstacle : {"ALTER TABLE idem.record SET (autovacuum_enabled = off)",
+                               "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT"}) {
+    database db;
+    add_expired_keys(db, 2500);
+    session other{db.direct()};
+    other.exec(obstacle);
+    db.exec(kTraffic);
+    await_purge(db, 2500);
+    EXPECT_EQ(db.number(kVacuums), 0) << obstacle;
+  }
 }
 
 TEST(Purge, ManyConnectionsStartOneWorkerAndItMakesWayForDropDatabase) {

@@ -5,6 +5,7 @@
 #include "purge/turns.hpp"
 #include "store/locks/lock_table.hpp"
 #include "store/records/record_table.hpp"
+#include "store/vacuum.hpp"
 
 namespace idem::purge {
 namespace {
@@ -17,8 +18,9 @@ constexpr std::array kExpiringTables{&store::kRecordExpiry, &store::kLockExpiry}
 }  // namespace
 
 bool Sweep::next_batch() {
+  static_assert(std::tuple_size_v<decltype(removed_)> == kExpiringTables.size());
   const int64 removed = store::remove_expired(*kExpiringTables[table_], from_, until_, kBatchRows);
-  removed_ += removed;
+  removed_[table_] += removed;
   if (removed < kBatchRows) {
     from_ = DT_NOBEGIN;
     ++table_;
@@ -28,6 +30,20 @@ bool Sweep::next_batch() {
   }
   note_purge_done();
   return false;
+}
+
+int64 Sweep::removed() const {
+  int64 total = 0;
+  for (const int64 count : removed_) {
+    total += count;
+  }
+  return total;
+}
+
+void Sweep::vacuum() const {
+  for (size_t i = 0; i < kExpiringTables.size(); ++i) {
+    store::vacuum_after(*kExpiringTables[i]->table, {removed_[i], began_at_});
+  }
 }
 
 IDEM_FUNCTION(idem_purge) {

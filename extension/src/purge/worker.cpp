@@ -87,6 +87,14 @@ void run_worker(Oid database) {
     extend_purge_turn();
     pgstat_report_stat(false);
   }
+  // Otherwise the count of dead rows would arrive after the vacuum, and call for another.
+  pgstat_report_stat(true);
+  pgstat_report_activity(STATE_RUNNING, "vacuuming");
+  StartTransactionCommand();
+  if (!is_database_wanted()) {
+    sweep.vacuum();
+  }
+  CommitTransactionCommand();
 }
 
 }  // namespace
