@@ -2,20 +2,25 @@ CREATE FUNCTION idem.covers_live_rows(candidate regclass, marker name, live text
   RETURNS boolean LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'idem_covers_live_rows';
 COMMENT ON FUNCTION idem.covers_live_rows IS 'internal: whether a valid unique index covers the live rows';
 
--- Each element is as CREATE INDEX takes it. An expression has number 0.
+-- Each element is as CREATE INDEX takes it. An expression has number 0. As joins, the look-ups
+-- would read whole catalogs for each index of an audit.
 CREATE FUNCTION idem.index_parts(index_name regclass)
   RETURNS TABLE (ordinal int, number smallint, element text)
-  LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT k + 1, i.indkey[k],
-         pg_get_indexdef(i.indexrelid, k + 1, false)
-         || CASE WHEN i.indcollation[k] NOT IN (0, coalesce(a.attcollation, 'pg_catalog.default'::regcollation::oid))
-                 THEN ' COLLATE ' || i.indcollation[k]::regcollation ELSE '' END
-         || CASE WHEN o.opcdefault THEN '' ELSE format(' %s.%I', o.opcnamespace::regnamespace, o.opcname) END
-  FROM pg_index i
-  CROSS JOIN generate_series(0, i.indnkeyatts - 1) k
-  JOIN pg_opclass o ON o.oid = i.indclass[k]
-  LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[k]
-  WHERE i.indexrelid = index_name ORDER BY k
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  i pg_index := (SELECT x FROM pg_index x WHERE x.indexrelid = index_name);
+BEGIN
+  RETURN QUERY
+    SELECT k + 1, i.indkey[k],
+           pg_get_indexdef(i.indexrelid, k + 1, false)
+           || CASE WHEN i.indcollation[k] NOT IN (0, coalesce(
+                     (SELECT attcollation FROM pg_attribute WHERE attrelid = i.indrelid AND attnum = i.indkey[k]),
+                     'pg_catalog.default'::regcollation::oid))
+                   THEN ' COLLATE ' || i.indcollation[k]::regcollation ELSE '' END
+           || (SELECT CASE WHEN opcdefault THEN '' ELSE format(' %s.%I', opcnamespace::regnamespace, opcname) END
+               FROM pg_opclass WHERE oid = i.indclass[k])
+    FROM generate_series(0, i.indnkeyatts - 1) k ORDER BY k;
+END
 $$;
 COMMENT ON FUNCTION idem.index_parts IS 'internal: the key of an index';
 
@@ -70,10 +75,10 @@ CREATE FUNCTION idem.index_name_for(tbl regclass, label text, definition text) R
                    ELSE left(whole, CASE WHEN octet_length(whole) = length(whole) THEN 43 ELSE 10 END)
                         || '_' || left(encode(sha256(convert_to(whole || definition, 'UTF8')), 'hex'), 8) END,
               '_live_key', nullif(n, 0)) candidate
-  WHERE t.oid = tbl AND NOT EXISTS (
-    SELECT FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid
-    WHERE c.relnamespace = t.relnamespace AND c.relname = candidate
-      AND (i.indrelid = tbl AND NOT i.indisvalid) IS NOT TRUE)
+  WHERE t.oid = tbl AND (
+    SELECT (i.indrelid = tbl AND NOT i.indisvalid) IS TRUE
+    FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid
+    WHERE c.relnamespace = t.relnamespace AND c.relname = candidate::name) IS NOT FALSE
   ORDER BY n LIMIT 1
 $$;
 COMMENT ON FUNCTION idem.index_name_for IS 'internal: a name for a new index over live rows';
@@ -175,7 +180,8 @@ COMMENT ON FUNCTION @extschema@.idem_unique_sql IS 'the statements that build id
 CREATE FUNCTION idem.replacement_for(old pg_index, marker idem.marker) RETURNS regclass
   LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   SELECT i.indexrelid FROM pg_index i
-  WHERE CASE WHEN i.indrelid = old.indrelid AND i.indexrelid <> old.indexrelid
+  WHERE i.indrelid = old.indrelid
+    AND CASE WHEN i.indrelid = old.indrelid AND i.indexrelid <> old.indexrelid
                   AND i.indnullsnotdistinct >= old.indnullsnotdistinct AND marker.col IS NOT NULL
         THEN idem.covers_live_rows(i.indexrelid, marker.col, marker.live, old.indexrelid)
              AND idem.index_elements(i.indexrelid) <@ (idem.index_elements(old.indexrelid, marker.number) || ARRAY(
@@ -190,8 +196,10 @@ COMMENT ON FUNCTION idem.replacement_for IS 'internal: a valid index over live r
 CREATE FUNCTION idem.index_needed_by(old pg_index) RETURNS text LANGUAGE sql STABLE
 RETURN coalesce(
   CASE WHEN (old).indisprimary THEN 'the primary key' WHEN (old).indisreplident THEN 'the replica identity' END,
-  (SELECT pg_catalog.format('foreign key %I of table %s', conname, conrelid::regclass) FROM pg_constraint
-   WHERE contype = 'f' AND conindid = (old).indexrelid ORDER BY conname LIMIT 1));
+  (SELECT pg_catalog.format('foreign key %I of table %s', conname, conrelid::regclass)
+   FROM pg_depend d JOIN pg_constraint c ON c.oid = d.objid
+   WHERE d.refclassid = 'pg_class'::regclass::oid AND d.refobjid = (old).indexrelid
+     AND d.classid = 'pg_constraint'::regclass::oid AND contype = 'f' ORDER BY conname LIMIT 1));
 COMMENT ON FUNCTION idem.index_needed_by IS 'internal: what cannot do without a whole unique index';
 
 CREATE FUNCTION @extschema@.idem_unique_retire(old_index regclass, lock_timeout interval DEFAULT '2 s') RETURNS void

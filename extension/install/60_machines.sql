@@ -153,7 +153,7 @@ CREATE FUNCTION @extschema@.idem_machine_diagram(tbl regclass, col name DEFAULT 
   LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   WITH machine AS (SELECT options FROM idem.get_machine(tbl, col)),
   states AS (
-    SELECT key AS name, value AS next, coalesce(options -> 'initial' ? key, false) AS is_initial,
+    SELECT key AS name, value AS next, coalesce((SELECT options -> 'initial' FROM machine) ? key, false) AS is_initial,
            CASE WHEN key ~ '^[A-Za-z][A-Za-z0-9_]*$' AND key !~* '^(state|note|class|classDef|direction|default|style|click|scale|as|s[0-9]+)$'
                 THEN key ELSE 's' || row_number() OVER (ORDER BY key COLLATE "C") END AS id
     FROM machine, jsonb_each(options -> 'transitions'))
@@ -165,7 +165,8 @@ CREATE FUNCTION @extschema@.idem_machine_diagram(tbl regclass, col name DEFAULT 
              FROM string_to_table(name, NULL) WITH ORDINALITY t (c, n)), id)
     FROM states WHERE id <> name
     UNION ALL SELECT 2, '[*] --> ' || id FROM states WHERE is_initial
-    UNION ALL SELECT 3, a.id || ' --> ' || b.id FROM states a JOIN states b ON a.next ? b.name
+    UNION ALL SELECT 3, id || ' --> ' || ((SELECT jsonb_object_agg(name, id) FROM states) ->> target)
+    FROM states, jsonb_array_elements_text(next) target
     UNION ALL SELECT 4, id || ' --> [*]' FROM states WHERE next = '[]'
   ) lines (part, line)
 $$;
