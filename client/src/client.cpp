@@ -38,6 +38,12 @@ bool is_lost_connection(const std::exception &failure,
               : is_a<pqxx::broken_connection>(failure);
 }
 
+/// The next attempt does without prepared statements.
+bool is_lost_statement(const std::exception &failure, detail::session &session) {
+  const std::string code = sqlstate(failure);
+  return !session.is_prepared() && (code == "26000" || code == "0A000");
+}
+
 template <class Attempt>
 auto with_retries(detail::pool &pool, const transaction_options &options, Attempt attempt) {
   detail::backoff pauses{options.retry_deadline.value_or(pool.options().retry_deadline)};
@@ -45,11 +51,13 @@ auto with_retries(detail::pool &pool, const transaction_options &options, Attemp
   attempt_history history;
   for (;;) {
     std::optional<detail::pool::loan> loan;
+    bool was_prepared = false;
     try {
-      return attempt(loan.emplace(pool).get(), level, history);
+      was_prepared = loan.emplace(pool).get().is_prepared();
+      return attempt(loan->get(), level, history);
     } catch (const std::exception &failure) {
       bool retry = detail::is_conflict(failure) || is_a<maybe_held_by_self>(failure) ||
-                   is_a<detail::statements_lost>(failure);
+                   (was_prepared && is_lost_statement(failure, loan->get()));
       if (is_lost_connection(failure, loan)) {
         history.lost_connection = retry = true;
       }

@@ -64,9 +64,8 @@ raw_result pipeline::send() {
   }
   const char *message = PQresultErrorMessage(batch.first_error.get());
   const std::string code = PQresultErrorField(batch.first_error.get(), PG_DIAG_SQLSTATE);
-  if (code == "26000" && std::exchange(prepared_, false)) {
-    throw statements_lost{message};
-  }
+  // As after DEALLOCATE ALL.
+  prepared_ = prepared_ && code != "26000";
   throw_sql_error(code, message, "");
 }
 

@@ -23,11 +23,6 @@ struct clear_result {
 };
 using raw_result = std::unique_ptr<PGresult, clear_result>;
 
-/// The prepared statements are gone, as after DEALLOCATE ALL. The next attempt does without them.
-struct statements_lost : pqxx::sql_error {
-  explicit statements_lost(const std::string &message) : sql_error{message, "", "26000"} {}
-};
-
 /// A batch has one Sync, at its end, so the server skips whatever follows a statement that fails.
 /// Between batches the connection is free for libpqxx, except after send_unawaited().
 class pipeline {
@@ -38,8 +33,8 @@ class pipeline {
   /// Behind a pooler, the next transaction may be served by a backend that never saw them.
   void prepare_if_direct(std::span<const statement> statements);
 
-  [[nodiscard]] bool is_prepared() const { return prepared_; }
-  void do_without_prepared() { prepared_ = false; }
+  /// Whoever finds that prepared statements are lost clears this.
+  [[nodiscard]] bool &is_prepared() { return prepared_; }
 
   void queue(const statement &next, std::initializer_list<binary_value> values = {});
 

@@ -28,12 +28,13 @@ void roll_back(connection &own) noexcept {
 
 void commit_own(pqxx::transaction_base &tx) {
   try {
-    tx.exec("COMMIT");
+    // Only a warning says that the wait for a standby was cancelled, and libpqxx keeps those.
+    tx.exec("COMMIT; SELECT idem.check_commit()");
   } catch (const pqxx::failure &failure) {
     const std::string code = sqlstate(failure);
-    if (!tx.conn().is_open() || code.empty() || code == "40003") {
+    if (!tx.conn().is_open() || code.empty() || code == "40003" || code == "57014") {
       throw pqxx::in_doubt_error{
-          std::string{"the reply to COMMIT was lost; run the request again to settle it: "} +
+          std::string{"COMMIT was not confirmed; run the request again to settle it: "} +
           failure.what()};
     }
     throw;

@@ -121,7 +121,6 @@ claim_result session::begin_and_claim(isolation level, const request &asked) {
 }
 
 void session::work(const std::function<void(pqxx::dbtransaction &)> &body) {
-  const prepared_calls::in_use wrappers{calls_};
   do_work(for_work(), body);
 }
 

@@ -29,6 +29,9 @@ class session {
   /// After a failure: whether it took the connection with it.
   [[nodiscard]] bool is_lost();
 
+  /// Turns false once its prepared statements are found to be gone.
+  [[nodiscard]] bool is_prepared() { return pipeline_.is_prepared(); }
+
   void begin(isolation level);
   /// The result has no attempt, step or state. The transaction is left open only on an outcome that
   /// holds the key.
@@ -51,7 +54,7 @@ class session {
   PGconn *raw_;
   adopted_connection connection_;
   pipeline pipeline_;
-  prepared_calls calls_{connection_.get(), pipeline_};
+  prepared_calls calls_{connection_.get(), pipeline_.is_prepared()};
   /// libpq's own receiver, which calls libpqxx's handlers.
   PQnoticeReceiver pass_on_notice_ = nullptr;
   bool standby_wait_cancelled_ = false;

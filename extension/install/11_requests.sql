@@ -50,6 +50,9 @@ COMMENT ON FUNCTION @extschema@.idem_takeover IS 'resumes an abandoned claim wit
 CREATE FUNCTION @extschema@.idem_forget(scope text, key text) RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION @extschema@.idem_forget IS 'removes a key, so that its request can run again; admin';
 
+CREATE FUNCTION idem.check_commit() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'idem_check_commit';
+COMMENT ON FUNCTION idem.check_commit IS 'internal: an error if the commit just before stopped waiting for a standby';
+
 CREATE VIEW idem.requests WITH (security_barrier) AS
   SELECT scope, key,
          CASE WHEN status = 'f' THEN 'finished'

@@ -1,4 +1,4 @@
-#include "base/server.hpp"
+#include "base/durability.hpp"
 #include "purge/worker.hpp"
 
 extern "C" {
@@ -8,6 +8,7 @@ PG_MODULE_MAGIC;
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the server's name for it
 PGDLLEXPORT void _PG_init() {
+  idem::start_watching_commits();
   idem::purge::start_purging_on_traffic();
   MarkGUCPrefixReserved("idem");
 }

@@ -93,6 +93,35 @@ TEST_F(Wire, WrappersArePreparedOnceAndSurviveDeallocation) {
   EXPECT_FALSE(once("b"));
 }
 
+TEST_F(Wire, WrappersOnTheCallersConnectionArePreparedWhileItAsks) {
+  pqxx::connection own{db.direct().conninfo()};
+  const auto once = [&](const std::string &key) {
+    pqxx::nontransaction tx{own};
+    return idem::once(tx, "s", key);
+  };
+  const auto prepared_runs = [&] {
+    return pqxx::nontransaction{own}
+        .exec(
+            "SELECT coalesce(sum(generic_plans + custom_plans), 0) FROM pg_prepared_statements")[0]
+                                                                                                [0]
+        .as<int>();
+  };
+  {
+    const idem::prepared_wrappers prepared{own};
+    EXPECT_THROW(idem::prepared_wrappers{own}, pqxx::usage_error);
+    EXPECT_TRUE(once("a"));
+    EXPECT_FALSE(once("a"));
+  }
+  EXPECT_FALSE(once("a"));
+  EXPECT_EQ(prepared_runs(), 2);
+
+  const idem::prepared_wrappers again{own};
+  EXPECT_TRUE(once("b"));
+  pqxx::nontransaction{own}.exec("DISCARD ALL");
+  EXPECT_EQ(failure_of([&] { once("c"); }), "26000");
+  EXPECT_TRUE(once("c"));
+}
+
 TEST_F(Wire, ManyClientsShareFewBackendsBehindPgBouncer) {
   const idem::test::pgbouncer pooler{idem::test::cluster::shared(), 2};
   idem::client client{db.direct().via(pooler.port()).conninfo()};

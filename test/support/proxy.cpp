@@ -14,14 +14,15 @@ namespace {
 
 using std::chrono::steady_clock;
 
-/// A simple query, or a batch that executes (and does not just prepare) a statement whose text or
-/// name ends in COMMIT.
+/// A simple query with a COMMIT, or a batch that executes (and does not just prepare) a statement
+/// whose text or name ends in COMMIT.
 bool carries_commit(std::string_view request) {
   using namespace std::string_view_literals;
   const auto has = [request](std::string_view part) {
     return request.find(part) != std::string_view::npos;
   };
-  return has("COMMIT\0"sv) && (request.starts_with('Q') || has("E\0\0\0\x09\0\0\0\0\0"sv));
+  return request.starts_with('Q') ? has("COMMIT\0"sv) || has("COMMIT;"sv)
+                                  : has("COMMIT\0"sv) && has("E\0\0\0\x09\0\0\0\0\0"sv);
 }
 
 struct delayed_reply {

@@ -48,6 +48,21 @@ TEST_F(CancelledCommit, LeavesTheClientInDoubt) {
   EXPECT_EQ(db.number("SELECT count(*) FROM idem.events"), 2);
 }
 
+TEST_F(CancelledCommit, LeavesARunOnTheCallersConnectionInDoubt) {
+  pqxx::connection own{server.at().conninfo()};
+  auto keyed = std::async(std::launch::async,
+                          [&] { run(own, {.scope = "s", .key = "k"}, [](auto & /*tx*/) {}); });
+  cancel_next_wait();
+  EXPECT_THROW(keyed.get(), pqxx::in_doubt_error);
+
+  // A transaction that asks for no standby is not in doubt.
+  const reply local = run(own, {.scope = "s", .key = "local"}, [](pqxx::transaction_base &tx) {
+    tx.exec("SET LOCAL synchronous_commit = local");
+    return "done";
+  });
+  EXPECT_EQ(local.body, "done");
+}
+
 TEST_F(CancelledCommit, IsNotConfirmedByARowHelper) {
   db.exec("CREATE TABLE item (id int PRIMARY KEY); INSERT INTO item VALUES (1)");
   session retry{server.at()};

@@ -7,6 +7,7 @@
 #include "idem/events.hpp"
 #include "idem/http.hpp"
 #include "idem/lock.hpp"
+#include "idem/prepared.hpp"
 #include "idem/requests.hpp"
 #include "idem/rows.hpp"
 #include "idem/run.hpp"

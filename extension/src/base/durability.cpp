@@ -2,6 +2,7 @@
 
 #include "base/compat.hpp"
 #include "base/errors.hpp"
+#include "base/function.hpp"
 
 extern "C" {
 #include "access/transam.h"
@@ -49,7 +50,31 @@ void await_standbys() {
   }
 }
 
+bool last_commit_is_awaited = false;
+
+// By now the commit has waited, and the transaction's own settings are still in force.
+void note_commit(XactEvent event, void * /*argument*/) {
+  if (event == XACT_EVENT_COMMIT) {
+    last_commit_is_awaited = TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
+                             has_synchronous_standbys() && is_awaited(XactLastCommitEnd);
+  }
+}
+
 }  // namespace
+
+void start_watching_commits() {
+  RegisterXactCallback(note_commit, nullptr);
+}
+
+IDEM_FUNCTION(idem_check_commit) {
+  if (std::exchange(last_commit_is_awaited, false)) {
+    ereport(ERROR, errcode(ERRCODE_T_R_STATEMENT_COMPLETION_UNKNOWN),
+            errmsg("the last commit has not reached a synchronous standby"),
+            errdetail("Its wait was canceled, so a failover can still lose it."),
+            errhint("Send the request again with the same key."));
+  }
+  PG_RETURN_VOID();
+}
 
 void await_durable(TransactionId committed) {
   if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF || RecoveryInProgress() ||

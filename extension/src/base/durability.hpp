@@ -8,6 +8,9 @@ namespace idem {
 // Stands for a transaction of another Citus node. No tuple that a backend writes has this id.
 inline constexpr TransactionId kOtherNodesTransaction = 1;
 
+// For idem.check_commit. Call once, when the library is loaded.
+void start_watching_commits();
+
 // Waits until the transaction's commit is as durable as the caller's own would be. It may have
 // been asynchronous, or cancelled while it waited for a synchronous standby.
 void await_durable(TransactionId committed);
