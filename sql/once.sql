@@ -100,6 +100,27 @@ FETCH one;
 FETCH other;
 COMMIT;
 
+-- a cursor whose answer was rolled back spends the key again
+BEGIN;
+DECLARE twice CURSOR FOR SELECT idem_once('once', 'undone') FROM generate_series(1, 2);
+SAVEPOINT first;
+FETCH twice;
+ROLLBACK TO first;
+FETCH twice;
+COMMIT;
+SELECT idem_once('once', 'undone');
+
+-- a batch longer than one write, of new, repeated, finished and expired keys
+SELECT count(*) FROM idem_once_each('long', ARRAY(SELECT g::text FROM generate_series(1, 100, 3) g));
+SELECT count(*) FROM idem_once_each('long', ARRAY(SELECT g::text FROM generate_series(2, 100, 3) g), '1 microsecond');
+BEGIN;
+SELECT count(*), bool_and(key::int % 3 <> 1)
+FROM idem_once_each('long', ARRAY(SELECT (1 + g % 100)::text FROM generate_series(1, 200) g)) key;
+SELECT count(*) AS kept_locks FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid();
+COMMIT;
+SELECT attempt, count(*) FROM idem.requests WHERE scope = 'long' GROUP BY attempt ORDER BY attempt;
+SELECT count(*) FROM idem_once_each('long', ARRAY(SELECT g::text FROM generate_series(1, 100) g));
+
 SELECT idem_once_each('once', '{v, NULL}');
 SELECT idem_once_each('once', '{v, ""}');
 SELECT idem_once_each('once', NULL);

@@ -61,6 +61,17 @@ SELECT idem_once('s', 'c');
 SELECT key FROM idem.record WHERE upper(key) = 'C';
 RESET enable_seqscan;
 
+-- a key that is kept for ever has no entry in the expiry index, and one that stops being so gets one
+SELECT pg_relation_size('idem.record_expires_at_idx') AS expiry_size \gset
+BEGIN;
+SELECT count(*) FROM idem_once_each('ever', ARRAY(SELECT g::text FROM generate_series(1, 2000) g), idem_forever());
+SELECT pg_relation_size('idem.record_expires_at_idx') = :expiry_size;
+SELECT outcome FROM idem_claim('ever', 'brief', ttl => '1 microsecond', lease => idem_forever());
+SELECT idem_renew('ever', 'brief');
+SELECT idem_complete('ever', 'brief');
+SELECT idem_purge();
+ROLLBACK;
+
 -- added triggers fire, as the table's owner and with a safe search_path
 CREATE FUNCTION report() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -76,6 +87,7 @@ SELECT idem_complete('s', 'd', 'done', attempt => 1);
 SELECT idem_forget('s', 'd');
 SELECT idem_once('s', 'e', '1 microsecond');
 SELECT idem_purge();
+SELECT count(*) FROM idem_once_each('s', '{f, g}', '1 microsecond');
 SELECT idem_once('s', 'suppressed');
 RESET ROLE;
 DROP TRIGGER report ON idem.record;

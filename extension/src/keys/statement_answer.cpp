@@ -16,6 +16,7 @@ struct CallSite {
   Digest question;
   CommandId statement;
   Portal portal;
+  SubTransactionId answered_in;
   bool *answer;
 };
 
@@ -33,10 +34,24 @@ void forget_answers(XactEvent /*event*/, void * /*argument*/) {
   each_call_site([](CallSite &site) { site.statement = InvalidCommandId; });
 }
 
+// A cursor outlives a rollback to a savepoint, which unspends its keys.
+void forget_undone_answers(SubXactEvent event, SubTransactionId ended, SubTransactionId /*parent*/,
+                           void * /*argument*/) {
+  if (event != SUBXACT_EVENT_ABORT_SUB) {
+    return;
+  }
+  each_call_site([&](CallSite &site) {
+    if (site.answered_in >= ended) {
+      site.statement = InvalidCommandId;
+    }
+  });
+}
+
 CallSite &call_site_of(FmgrInfo &function) {
   static bool registered = false;
   if (!registered) {
     RegisterXactCallback(forget_answers, nullptr);
+    RegisterSubXactCallback(forget_undone_answers, nullptr);
     registered = true;
   }
   if (function.fn_extra == nullptr) {
@@ -88,6 +103,7 @@ void set_statement_answer(FunctionCallInfo fcinfo, const Digest &question,
   site.question = question;
   site.statement = GetActiveSnapshot()->curcid;
   site.portal = ActivePortal;
+  site.answered_in = GetCurrentSubTransactionId();
   // Gives the next statement another command id, even if this one writes nothing.
   GetCurrentCommandId(true);
   CommandCounterIncrement();
