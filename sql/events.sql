@@ -190,6 +190,11 @@ SELECT idem_outbox_ack('{}'), idem_outbox_ack('{0,-1,9223372036854775807}'), ide
 BEGIN READ ONLY; SELECT idem_emit('t', 'x'); ROLLBACK;
 BEGIN READ ONLY; SELECT idem_outbox_fetch(); ROLLBACK;
 
+-- One fetch takes at most 1,000 events of a key.
+SELECT count(idem_emit('t', n, 'hot')) FROM generate_series(1, 1001) n;
+SELECT idem_outbox_ack(array_agg(receipt)), max(payload::int) FROM idem_outbox_fetch(NULL, 2000);
+SELECT idem_outbox_ack(array_agg(receipt)), max(payload::int) FROM idem_outbox_fetch(NULL, 2000);
+
 -- Each level can do its own part and no other.
 CREATE ROLE regress_event_app;
 CREATE ROLE regress_event_relay;

@@ -152,6 +152,22 @@ $$;
 DROP TABLE steps, copied;
 DROP FUNCTION advance;
 
+-- A row's changes are announced in order, though the first row's trigger moves the second on.
+CREATE TABLE relays (id int PRIMARY KEY, state text);
+INSERT INTO relays VALUES (1, 'a'), (2, 'a');
+SELECT idem_machine_define('relays', 'state', '{"a": ["b"], "b": ["c"], "c": ["d"]}', topic => 'relays');
+CREATE FUNCTION hand_on() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE relays SET state = 'c' WHERE id = 2;
+  UPDATE relays SET state = 'd' WHERE id = 2;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER hand_on AFTER UPDATE ON relays FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION hand_on();
+UPDATE relays SET state = 'b';
+SELECT key, payload::jsonb ->> 'new_state' AS new_state FROM idem_outbox_fetch('{relays}');
+DROP TABLE relays;
+DROP FUNCTION hand_on;
+
 -- The table's owner needs level app, and the writer no level.
 CREATE ROLE regress_owner;
 CREATE ROLE regress_writer;

@@ -70,6 +70,23 @@ TEST_F(OutboxCost, ParkedEventsAndThoseBehindThem) {
             "1000|29000");
 }
 
+TEST_F(OutboxCost, ManyWaitingTopicsAreComparedOnceAndServedInTurn) {
+  const std::string take =
+      "SELECT string_agg(topic, ' ') FROM idem_outbox_fetch($1, 2) event,"
+      " idem_outbox_ack(ARRAY[event.receipt])";
+  db.exec("SELECT idem_emit('t' || n, 'x') FROM generate_series(1000, 1, -1) n");
+  EXPECT_EQ(db.value(take, {"{*}"}), "t1000 t999");
+  EXPECT_EQ(db.value(take, {"{*,!t997}"}), "t998 t996");
+  const std::string plan =
+      db.value("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT FROM idem_outbox_fetch(NULL, 1)");
+  EXPECT_LT(db.number("SELECT $1::json -> 0 -> 'Plan' ->> 'Shared Hit Blocks'", {plan}), 80);
+
+  // Neither a topic that is new, nor one that was passed over, is forgotten.
+  db.exec("SELECT idem_emit('late', 'x')");
+  EXPECT_EQ(db.value(take, {"{late}"}), "late");
+  EXPECT_EQ(db.value(take, {"{*}"}), "t997 t994");
+}
+
 TEST_F(OutboxCost, EventsOfAnOpenTransaction) {
   reader.exec(many("idem_emit('t', 'x')"));
   expect_cheap_fetches();

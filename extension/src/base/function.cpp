@@ -18,6 +18,16 @@ void check_width(TupleDesc descriptor, size_t columns) {
   }
 }
 
+HeapTuple form_checked(TupleDesc descriptor, std::span<const Value> columns) {
+  check_width(descriptor, columns.size());
+  Columns row{columns};
+  return heap_form_tuple(descriptor, row.values.data(), row.nulls.data());
+}
+
+const ReturnSetInfo &result_of(FunctionCallInfo fcinfo) {
+  return *reinterpret_cast<ReturnSetInfo *>(fcinfo->resultinfo);
+}
+
 }  // namespace
 
 Columns::Columns(std::span<const Value> columns) {
@@ -37,9 +47,7 @@ Datum single_row(FunctionCallInfo fcinfo, std::initializer_list<Value> columns) 
     type = get_func_rettype(fcinfo->flinfo->fn_oid);
   }
   TupleDesc descriptor = lookup_rowtype_tupdesc(type, -1);
-  check_width(descriptor, columns.size());
-  Columns row{columns};
-  HeapTuple tuple = heap_form_tuple(descriptor, row.values.data(), row.nulls.data());
+  HeapTuple tuple = form_checked(descriptor, columns);
   ReleaseTupleDesc(descriptor);
   return HeapTupleGetDatum(tuple);
 }
@@ -49,10 +57,18 @@ void begin_rows(FunctionCallInfo fcinfo) {
 }
 
 void add_row(FunctionCallInfo fcinfo, std::span<const Value> columns) {
-  const auto *result = reinterpret_cast<ReturnSetInfo *>(fcinfo->resultinfo);
-  check_width(result->setDesc, columns.size());
+  const ReturnSetInfo &result = result_of(fcinfo);
+  check_width(result.setDesc, columns.size());
   Columns row{columns};
-  tuplestore_putvalues(result->setResult, result->setDesc, row.values.data(), row.nulls.data());
+  tuplestore_putvalues(result.setResult, result.setDesc, row.values.data(), row.nulls.data());
+}
+
+HeapTuple form_row(FunctionCallInfo fcinfo, std::span<const Value> columns) {
+  return form_checked(result_of(fcinfo).setDesc, columns);
+}
+
+void add_row(FunctionCallInfo fcinfo, HeapTuple row) {
+  tuplestore_puttuple(result_of(fcinfo).setResult, row);
 }
 
 }  // namespace idem

@@ -23,14 +23,18 @@ inline void add_row(FunctionCallInfo fcinfo, std::initializer_list<Value> column
   add_row(fcinfo, std::span{columns});
 }
 
+// For a row that is added later, when its values may be gone.
+HeapTuple form_row(FunctionCallInfo fcinfo, std::span<const Value> columns);
+void add_row(FunctionCallInfo fcinfo, HeapTuple row);
+
 // Values split into the two arrays that the server's tuple functions take.
 struct Columns {
   static constexpr size_t kMax = 24;
 
   explicit Columns(std::span<const Value> columns);
 
-  std::array<Datum, kMax> values{};
-  std::array<bool, kMax> nulls{};
+  std::array<Datum, kMax> values;
+  std::array<bool, kMax> nulls;
 };
 
 }  // namespace idem

@@ -8,6 +8,8 @@ namespace {
 
 // A row of this many needs no toast, and is cheap to rewrite when its events are settled singly.
 constexpr size_t kEventsPerLease = 80;
+// Only one key's events make a row longer. Unbounded, settling them singly would be quadratic.
+constexpr size_t kMostEventsPerLease = 1000;
 
 }  // namespace
 
@@ -31,6 +33,7 @@ int64 NewLeases::add(int64 seq, uint64 key_hash, int32 attempt) {
   draft.seqs.add(seq);
   draft.key_hashes.add(key_hash);
   draft.attempts.add(attempt);
+  has_full_lease_ = has_full_lease_ || draft.seqs.size() == kMostEventsPerLease;
   return receipt;
 }
 

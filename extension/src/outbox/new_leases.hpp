@@ -9,6 +9,8 @@ class NewLeases {
  public:
   // Call it in the order of the seqs. Returns the event's receipt.
   int64 add(int64 seq, uint64 key_hash, int32 attempt);
+  // Whether a key has as many events as one fetch may take.
+  [[nodiscard]] bool has_full_lease() const { return has_full_lease_; }
   void write(store::LeaseTable &table, Value topic, Duration duration) const;
 
  private:
@@ -24,6 +26,7 @@ class NewLeases {
 
   Array<Draft> drafts_;
   Places drafts_of_keys_;
+  bool has_full_lease_ = false;
 };
 
 }  // namespace idem::outbox

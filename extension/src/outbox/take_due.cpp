@@ -39,7 +39,7 @@ void void_receipts(store::ParkedTable &parked, const Siblings &followers) {
 void lease_parked(store::ParkedTable &parked, HeapTuple tuple, Batch &batch) {
   store::ParkedEvent event = parked.read(heap_copytuple(tuple));
   event.receipt = new_receipt_base();
-  event.due_at = after(now(), batch.lease);
+  event.due_at = after(now(), batch.lease());
   ++event.attempts;
   parked.update(event);
   batch.add({event, event.attempts, *event.receipt, HeapTupleHeaderGetXmin(tuple->t_data)});
@@ -72,7 +72,7 @@ std::optional<TimestampTz> take_due(std::string_view topic, Batch *batch) {
       void_receipts(parked, *followers);
       lease_parked(parked, row->tuple, *batch);
     }
-    if (batch->is_full) {
+    if (batch->is_full()) {
       break;
     }
   }

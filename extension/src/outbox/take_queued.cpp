@@ -52,18 +52,17 @@ std::optional<TimestampTz> QueueReader::read(Batch *batch) {
     }
     if (leases.try_lock(event.seq, hash) && batch->make_room(event)) {
       const int32 attempt = leases.take_over(event.seq, hash) + 1;
-      batch->add({queue_.read(heap_copytuple(row->tuple)), attempt,
-                  new_leases.add(event.seq, hash, attempt),
+      batch->add({event, attempt, new_leases.add(event.seq, hash, attempt),
                   HeapTupleHeaderGetXmin(row->tuple->t_data)});
     }
-    if (batch->is_full) {
+    if (batch->is_full() || new_leases.has_full_lease()) {
       break;
     }
   }
   pass.finish();
   if (batch != nullptr) {
     leases.save();
-    new_leases.write(lease_table_, topic_value_, batch->lease);
+    new_leases.write(lease_table_, topic_value_, batch->lease());
   }
   return waiting_since;
 }

@@ -17,10 +17,10 @@ class TopicFilter {
 
   // In order, the admitted topics that have events, and maybe some that have none.
   [[nodiscard]] Array<std::string_view> topics() const;
+  [[nodiscard]] bool admits(std::string_view topic) const;
 
  private:
   void add(Value glob);
-  [[nodiscard]] bool admits(std::string_view topic) const;
 
   Array<std::string_view> included_;
   Array<std::string_view> excluded_;
