@@ -38,7 +38,8 @@ bench:
 	@$(root)/test/scripts/deps extension client test bench
 	@$(SUBMAKE) --silent -j$(JOBS) all
 	$(call cmake_build,test,bench,-UIDEM_DEMO_ONLY)
-	@$(CLUSTER) with shared_buffers=1GB max_wal_size=4GB max_connections=200 $(CMAKE_BUILDS)/test/bench $(BENCH)
+	@$(CLUSTER) with shared_buffers=1GB min_wal_size=4GB max_wal_size=4GB max_connections=200 \
+		$(CMAKE_BUILDS)/test/bench $(BENCH)
 
 # After installing the extension and the client, from source or from the packages.
 .PHONY: check-installed

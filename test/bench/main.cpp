@@ -18,14 +18,16 @@ namespace {
 struct invocation {
   pace chosen;
   std::string chart_path;
+  std::string setup_path;
   std::vector<row> rows;
   bool help = false;
 };
 
 void print_usage() {
-  std::cout
-      << "usage: make bench BENCH='[--seconds=0.5] [--rounds=7] [--chart=FILE.svg] [ROW...]'\n"
-         "\nRows; those with * run only when named:\n";
+  std::cout << "usage: make bench BENCH='[--seconds=0.5] [--rounds=7] [--chart=FILE.svg]"
+               " [--setup=FILE.sql] [ROW...]'\n"
+               "\nThe setup file runs first in each row's database.\n"
+               "\nRows; those with * run only when named:\n";
   for (const row &each : row::all()) {
     std::cout << (each.when == row::runs::by_default ? "  " : "* ") << std::left << std::setw(22)
               << each.name << each.description << '\n';
@@ -33,9 +35,10 @@ void print_usage() {
 }
 
 invocation parse_arguments(int argc, char **argv) {
-  constexpr std::array<option, 5> options{{{"seconds", required_argument, nullptr, 's'},
+  constexpr std::array<option, 6> options{{{"seconds", required_argument, nullptr, 's'},
                                            {"rounds", required_argument, nullptr, 'r'},
                                            {"chart", required_argument, nullptr, 'c'},
+                                           {"setup", required_argument, nullptr, 'u'},
                                            {"help", no_argument, nullptr, 'h'},
                                            {}}};
   invocation asked;
@@ -46,6 +49,8 @@ invocation parse_arguments(int argc, char **argv) {
       asked.chosen.rounds = std::stoi(optarg);
     } else if (code == 'c') {
       asked.chart_path = optarg;
+    } else if (code == 'u') {
+      asked.setup_path = optarg;
     } else if (code == 'h') {
       asked.help = true;
     } else {
@@ -69,14 +74,30 @@ invocation parse_arguments(int argc, char **argv) {
   return asked;
 }
 
+/// A server that has run for a while reuses its WAL files. A new one stops to fill each with zeros,
+/// which would count against whoever writes more.
+void lay_in_wal_files() {
+  constexpr int files = 64;
+  test::session server{test::cluster::shared().at()};
+  for (int file = 0; file < files; ++file) {
+    server.exec("SELECT pg_create_restore_point('bench'), pg_switch_wal()");
+  }
+}
+
 /// A missed goal is a finding. Only a row that cannot run is a failure.
 bool run_rows(const invocation &asked) {
   bool all_ran = true;
   std::vector<finding> findings;
+  lay_in_wal_files();
   std::cout << table_heading() << '\n';
   for (const row &each : asked.rows) {
     try {
       context bench{asked.chosen, findings};
+      if (!asked.setup_path.empty()) {
+        test::output_of({"psql", "-Xq", "--set=ON_ERROR_STOP=1", "--file", asked.setup_path,
+                         bench.db().direct().conninfo()});
+      }
+      bench.db().exec("CHECKPOINT");
       each.body(bench);
     } catch (const std::exception &failure) {
       std::cerr << each.name << " failed: " << failure.what() << '\n';

@@ -47,6 +47,17 @@ const event_queue skip_locked_queue{
     " SELECT array_agg(id), sum(octet_length(payload)) INTO handles, bytes FROM leased;",
     "DELETE FROM queued WHERE id = ANY (handles);", "TRUNCATE queued"};
 
+/// The least that a row for each event costs: an insert, an index entry, a read and a delete.
+constexpr const char *bare_table =
+    "CREATE TABLE bare (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, payload text)";
+
+const event_queue bare_queue{
+    "INSERT INTO bare (payload) VALUES (body);",
+    "INSERT INTO bare (payload) SELECT body FROM unnest(keys);",
+    "SELECT ARRAY[min(id), max(id)], sum(octet_length(payload)) INTO handles, bytes FROM bare"
+    " WHERE id > coalesce(handles[2], 0);",
+    "DELETE FROM bare WHERE id BETWEEN handles[1] AND handles[2];", "TRUNCATE bare"};
+
 constexpr const char *new_pgq_queue =
     "SELECT pgq.create_queue('q'), pgq.register_consumer('q', 'relay'),"
     " pgq.set_queue_config('q', 'ticker_max_count', '1')";
@@ -59,6 +70,23 @@ const event_queue pgq_queue{
     "SELECT sum(octet_length(ev_data)) INTO bytes FROM pgq.get_batch_events(handles[1]);",
     "PERFORM pgq.finish_batch(handles[1]);",
     std::string{"SELECT pgq.drop_queue('q', true);"} + new_pgq_queue};
+
+const event_queue pgque_queue{
+    "PERFORM pgque.insert_event('q', 'payment.created', body, event_key, NULL, NULL, NULL);",
+    "PERFORM pgque.send_batch('q', 'payment.created', array_fill(body, ARRAY[cardinality(keys)]));",
+    "PERFORM pgque.ticker('q'); COMMIT; handles := ARRAY[pgque.next_batch('q', 'relay')];"
+    "SELECT sum(octet_length(ev_data)) INTO bytes FROM pgque.get_batch_events(handles[1]);",
+    "PERFORM pgque.finish_batch(handles[1]);",
+    "SELECT pgque.drop_queue(queue_name, true) FROM pgque.queue;"
+    "SELECT pgque.create_queue('q'), pgque.register_consumer('q', 'relay'),"
+    " pgque.set_queue_config('q', 'ticker_max_count', '1')"};
+
+const event_queue pgmq_queue{
+    "PERFORM pgmq.send('q', to_jsonb(body));",
+    "PERFORM pgmq.send_batch('q', array_fill(to_jsonb(body), ARRAY[cardinality(keys)]));",
+    "SELECT array_agg(msg_id), sum(octet_length(message #>> '{}')) INTO handles, bytes"
+    " FROM pgmq.read('q', 30, cardinality(keys));",
+    "PERFORM pgmq.delete('q', handles);", "SELECT pgmq.create('q'); SELECT pgmq.purge_queue('q')"};
 
 std::string one_by_one(const event_queue &queue) {
   return "FOREACH event_key IN ARRAY keys LOOP " + queue.emit_one + " END LOOP;";
@@ -88,7 +116,8 @@ auto timed_batches(test::session &db, const event_queue &queue, const std::strin
 
 void compare_queues(context &bench) {
   test::database &db = bench.db();
-  db.exec(std::string{"CREATE EXTENSION pgq;"} + skip_locked_table + ';' + new_pgq_queue);
+  db.exec(std::string{"CREATE EXTENSION pgq;"} + skip_locked_table + ';' + bare_table + ';' +
+          new_pgq_queue);
   // Plans that are made on an empty table would stay sequential scans.
   db.exec("SET enable_seqscan = off");
   for (const bool is_one_by_one : {true, false}) {
@@ -99,11 +128,18 @@ void compare_queues(context &bench) {
         return timed();
       });
     };
-    bench.compare(
-        std::string{"emit, fetch and ack in batches of 500, time inside the server, "} +
-            (is_one_by_one ? "a statement an emit" : "500 emits a statement"),
-        microseconds_each, time(idem_queue),
-        {{"SKIP LOCKED with leases", time(skip_locked_queue), 3}, {"PgQ", time(pgq_queue), 1.5}});
+    std::vector<rival> rivals{{"SKIP LOCKED with leases", time(skip_locked_queue), 3},
+                              {"PgQ", time(pgq_queue), 1.5}};
+    // Debian has neither of these, so they take part only if --setup has put them there.
+    for (const auto &[name, queue] : {std::pair{"pgmq", &pgmq_queue}, {"PgQue", &pgque_queue}}) {
+      if (db.value("SELECT to_regnamespace($1) IS NOT NULL", {name}) == "t") {
+        rivals.push_back({name, time(*queue), 3});
+      }
+    }
+    rivals.push_back({"a table with no leases, keys or ids: the limit", time(bare_queue)});
+    bench.compare(std::string{"emit, fetch and ack in batches of 500, time inside the server, "} +
+                      (is_one_by_one ? "a statement an emit" : "500 emits a statement"),
+                  microseconds_each, time(idem_queue), rivals);
   }
 }
 

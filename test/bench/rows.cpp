@@ -1,4 +1,5 @@
 // Guarded writes, against the one plain UPDATE and against what an ORM sends.
+#include <deque>
 #include <idem/idem.hpp>
 #include <memory>
 #include <regex>
@@ -30,6 +31,8 @@ struct guarded_call {
   /// The write between an ORM's read and its commit.
   const char *orm;
   rows::result (*wrapper)(pqxx::transaction_base &, const rows::address &, turn);
+  /// What else plain SQL has to write for the same promise, if anything.
+  const char *also = nullptr;
 };
 
 const std::array<guarded_call, 3> guarded_calls{{
@@ -51,7 +54,8 @@ const std::array<guarded_call, 3> guarded_calls{{
      "amount = amount - 1 WHERE id = :id AND amount >= 1", "amount = :version WHERE id = :id",
      [](pqxx::transaction_base &tx, const rows::address &at, turn now) {
        return rows::adjust(tx, at, "amount", -1, std::to_string(now.version));
-     }},
+     },
+     "INSERT INTO refs VALUES (:id, :version::bigint, -1)"},
 }};
 
 std::vector<std::string> orm_statements(const guarded_call &call) {
@@ -75,7 +79,10 @@ measure on_new_table(context &bench, const std::string &table, int width, const 
                (column % 2 == 0 ? " text DEFAULT 'some short text'" : " int DEFAULT 12345");
   }
   const std::string create =
-      "DROP TABLE IF EXISTS " + table + "; CREATE TABLE " + table +
+      "DROP TABLE IF EXISTS refs, " + table +
+      "; CREATE TABLE refs (id int, ref text, delta numeric, PRIMARY KEY (id, ref));"
+      "TRUNCATE idem.record; CREATE TABLE " +
+      table +
       " (id int PRIMARY KEY, version bigint NOT NULL DEFAULT 1, state text NOT NULL DEFAULT '1',"
       " amount int NOT NULL DEFAULT 1000000" +
       columns + ") WITH (fillfactor = 80); INSERT INTO " + table + " SELECT generate_series(0, " +
@@ -108,13 +115,20 @@ measure in_turns(std::function<void(int, turn)> write) {
   });
 }
 
+struct own_connection {
+  explicit own_connection(const test::endpoint &to) : raw{to.conninfo()} {}
+
+  pqxx::connection raw;
+  prepared_wrappers prepared{raw};
+};
+
 measure through_wrapper(const test::endpoint &app, const guarded_call &call) {
-  auto connections = std::make_shared<std::vector<std::unique_ptr<pqxx::connection>>>();
+  auto connections = std::make_shared<std::deque<own_connection>>();
   for (int client = 0; client < usual_clients; ++client) {
-    connections->push_back(std::make_unique<pqxx::connection>(app.conninfo()));
+    connections->emplace_back(app);
   }
   return in_turns([connections, &call](int client, turn now) {
-    pqxx::nontransaction tx{*connections->at(client)};
+    pqxx::nontransaction tx{connections->at(client).raw};
     const rows::address at{"guarded", R"({"id": )" + std::to_string(now.id) + "}"};
     if (call.wrapper(tx, at, now).outcome != rows::outcome::applied) {
       throw std::runtime_error{"a write did not apply"};
@@ -155,8 +169,14 @@ void compare_guarded_calls(context &bench, int width) {
       const auto theirs = [&](const std::vector<std::string> &statements) {
         return on_new_table(bench, "plain", width, "true", through(app, statements));
       };
-      return std::vector<rival>{{"one plain `UPDATE`", theirs({plain_statement(call)}), 0.85},
-                                {"an ORM's four statements", theirs(orm_statements(call)), 2.0}};
+      std::vector<rival> all{{"one plain `UPDATE`", theirs({plain_statement(call)}), 0.85},
+                             {"an ORM's four statements", theirs(orm_statements(call)), 2.0}};
+      if (call.also != nullptr) {
+        all.push_back(
+            {"one `UPDATE` that also stores the ref",
+             theirs({std::string{"WITH ref AS ("} + call.also + ") " + plain_statement(call)})});
+      }
+      return all;
     };
     bench.compare(what + "pgbench", per_second,
                   ours(through_pgbench(app, {std::string{"SELECT * FROM "} + call.ours})),

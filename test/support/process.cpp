@@ -111,6 +111,11 @@ std::string output_of(const command &arguments) {
   return output;
 }
 
+std::int64_t memory_figure(pid_t process, const std::string &name) {
+  const std::string status = read_file("/proc/" + std::to_string(process) + "/status");
+  return std::stoll(status.substr(status.find(name + ':') + name.size() + 1)) * 1024;
+}
+
 void wait_until_listening(process &server, int port) {
   wait_until("a server listens on port " + std::to_string(port), [&] {
     if (!server.is_running()) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -47,6 +48,9 @@ class process {
 
 /// Runs a command and returns its output without the last newline. Throws if it fails.
 std::string output_of(const command &arguments);
+
+/// In bytes, a line of /proc/PID/status such as VmHWM.
+[[nodiscard]] std::int64_t memory_figure(pid_t process, const std::string &name);
 
 /// Waits until a server accepts connections on a loopback port. Throws if it exits instead.
 void wait_until_listening(process &server, int port);

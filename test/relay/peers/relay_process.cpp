@@ -39,9 +39,7 @@ void relay_process::wait_for_log(const std::string &text) {
 }
 
 std::int64_t relay_process::peak_memory() const {
-  const auto status = read_file("/proc/" + std::to_string(pid()) + "/status");
-  const std::string label = "VmHWM:";
-  return std::stoll(status.substr(status.find(label) + label.size())) * 1024;
+  return memory_figure(pid(), "VmHWM");
 }
 
 std::string route_to(const std::string &url, const std::string &more) {
