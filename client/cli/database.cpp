@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
@@ -17,7 +18,7 @@
 namespace idem::cli {
 namespace {
 
-constexpr std::size_t array_size_offset = 12;
+constexpr std::ptrdiff_t array_size_offset = 12;
 
 template <typename Unsigned>
 std::array<char, sizeof(Unsigned)> big_endian(Unsigned value) {
@@ -117,7 +118,7 @@ void sql_array::add(std::optional<std::string_view> element) {
   bytes_.append(big_endian(length).data(), sizeof length);
   bytes_ += element.value_or("");
   ++size_;
-  bytes_.replace(array_size_offset, sizeof size_, big_endian(size_).data(), sizeof size_);
+  std::ranges::copy(big_endian(size_), bytes_.begin() + array_size_offset);
 }
 
 void sql_array::add(std::int64_t number) {

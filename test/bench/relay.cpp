@@ -25,16 +25,16 @@ constexpr auto random_keys = "gen_random_uuid()::text";
 
 /// Commits `count` events at once, and gives the rate at which a running relay removes them.
 measure drain_rate(test::database &db, int count, const std::string &key = random_keys) {
-  return [&db, count, key](seconds) {
+  // From the end, which is found at once for as long as there is a backlog.
+  const std::string last_event = test::unique_name("last_event");
+  db.prepare(last_event, "SELECT FROM idem.event WHERE topic = $1 ORDER BY seq DESC LIMIT 1");
+  return [&db, count, key, last_event](seconds) {
     db.exec("VACUUM (TRUNCATE false) idem.event, idem.event_lease");
     db.exec("SELECT count(idem_emit($1, $2::text, " + key + ")) FROM generate_series(1, $3::int) n",
             {relay_topic, relay_payload, std::to_string(count)});
     const auto start = steady_clock::now();
     for (auto now = start; now < start + 2min; now = steady_clock::now()) {
-      // From the end, which is found at once for as long as there is a backlog.
-      if (db.rows("SELECT FROM idem.event WHERE topic = $1 ORDER BY seq DESC LIMIT 1",
-                  {relay_topic})
-              .empty()) {
+      if (db.run_prepared(last_event, {relay_topic}).empty()) {
         return sample{count / seconds{now - start}.count()};
       }
       std::this_thread::sleep_for(3ms);
@@ -138,7 +138,7 @@ const row relay_latency{
 
 const row relay_http{"relay_http", "draining a backlog to a webhook", [](context &bench) {
                        const test::webhook server;
-                       constexpr int count = 4000;
+                       constexpr int count = 12'000;
                        compare_with_library(bench, "a webhook", route_to(server.url()), count,
                                             "libcurl", curl_alone(server.url(), count));
                      }};
@@ -146,7 +146,7 @@ const row relay_http{"relay_http", "draining a backlog to a webhook", [](context
 const row relay_rabbitmq{"relay_rabbitmq", "draining a backlog to RabbitMQ", [](context &bench) {
                            test::rabbit_queue queue;
                            queue.bind(relay_topic);
-                           constexpr int count = 8000;
+                           constexpr int count = 20'000;
                            compare_with_library(
                                bench, "RabbitMQ",
                                route_to(test::rabbitmq::url(test::rabbitmq::shared().port()),
@@ -169,7 +169,7 @@ const row relay_postgres{
           "CREATE TABLE arrival (key text, payload jsonb);"
           "CREATE FUNCTION arrive(key text, payload jsonb) RETURNS void "
           "LANGUAGE plpgsql AS 'BEGIN INSERT INTO arrival VALUES (key, payload); END'");
-      constexpr int count = 20'000;
+      constexpr int count = 50'000;
       compare_with_library(bench, "PostgreSQL", route_to(to.url(), "handler = 'arrive'"), count,
                            "libpq", libpq_alone(to, count));
     }};

@@ -127,7 +127,7 @@ measure kafka_alone(const std::string &brokers, int count) {
 }
 
 measure libpq_alone(const test::endpoint &far, int count) {
-  constexpr std::size_t batch_size = 500;
+  constexpr std::size_t batch_size = 1000;
   const auto connection = std::make_shared<test::session>(far);
   connection->prepare("deliver",
                       "SELECT count(arrive(id, $2)) FROM idem_once_each('rival', $1) id");

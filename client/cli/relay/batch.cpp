@@ -1,14 +1,29 @@
 #include "relay/batch.hpp"
 
-#include <map>
+#include <memory_resource>
+#include <unordered_map>
 #include <utility>
 
 namespace idem::cli {
+namespace {
+
+using key_and_topic = std::pair<std::string_view, std::string_view>;
+
+struct hash_of_key {
+  std::size_t operator()(const key_and_topic &names) const {
+    constexpr std::hash<std::string_view> hash;
+    return hash(names.first) * 31 + hash(names.second);
+  }
+};
+
+}  // namespace
 
 batch::batch(rows fetched)
     : storage{std::move(fetched)}, deliveries(storage.size()), unfinished{deliveries.size()} {
   enum column { id, topic, key, payload, payload_bytes, headers, header_texts, attempt, receipt };
-  std::map<std::pair<std::string_view, std::string_view>, delivery *> last_of_key;
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<key_and_topic, delivery *, hash_of_key> last_of_key{deliveries.size(),
+                                                                              &memory};
   for (int row = 0; row < storage.size(); ++row) {
     delivery &next = deliveries[row];
     next.owner = this;

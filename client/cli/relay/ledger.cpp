@@ -89,8 +89,11 @@ void ledger::record(settlement &results, const courier_state &state) {
     held_.erase(receipt);
   }
   if (results.size() > 0) {
+    const bool is_first = results_.size() == 0;
     results_.take_from(results);
-    results_ready_.notify_one();
+    if (is_first || is_worth_settling()) {
+      results_ready_.notify_one();
+    }
   }
   memory_ -= state.freed_memory;
   courier_ = state;
@@ -104,9 +107,17 @@ void ledger::end_delivering() {
   results_ready_.notify_one();
 }
 
+bool ledger::is_worth_settling() const {
+  return held_.empty() || results_.size() >= route_.batch_size;
+}
+
 bool ledger::collect(settlement &into, relay_clock::time_point deadline) {
   std::unique_lock lock{mutex_};
   results_ready_.wait_until(lock, deadline, [this] { return results_.size() > 0 || has_ended(); });
+  // A transaction for each few results would cost more than their delivery.
+  constexpr std::chrono::milliseconds linger{5};
+  results_ready_.wait_until(lock, std::min(deadline, relay_clock::now() + linger),
+                            [this] { return is_worth_settling(); });
   into.take_from(results_);
   offer_room();
   return !has_ended();

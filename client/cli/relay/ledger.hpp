@@ -72,6 +72,7 @@ class ledger {
  private:
   [[nodiscard]] bool has_room() const;
   void offer_room();
+  [[nodiscard]] bool is_worth_settling() const;
   void give_back_held();
   [[nodiscard]] bool has_ended() const { return !fetching_ && !delivering_; }
   [[nodiscard]] bool is_overdue() const;

@@ -45,6 +45,9 @@ bool fits_key(unsigned char byte) {
 }
 
 std::string percent_escaped(std::string_view text, bool (*fits)(unsigned char)) {
+  if (std::ranges::all_of(text, fits)) {
+    return std::string{text};
+  }
   std::string escaped;
   for (const char letter : text) {
     if (const auto byte = static_cast<unsigned char>(letter); fits(byte)) {

@@ -17,25 +17,34 @@ constexpr std::string_view find_handler = R"(
   SELECT format('%s.%I(%s)', p.pronamespace::regnamespace, p.proname,
                 string_agg(format('e.%I::%s', coalesce(a.name, ''), format_type(a.type, -1)), ', ' ORDER BY a.n)),
          bool_and(coalesce(a.name IN ('id', 'topic', 'key', 'payload', 'payload_bytes', 'headers'),
-                           false)) 
+                           false))
            AND p.prokind = 'f' AND p.proargmodes IS NULL,
-         bool_or(a.name = 'payload'), bool_or(a.name = 'payload_bytes')
+         bool_or(a.name = 'topic'), bool_or(a.name = 'key'), bool_or(a.name = 'payload'),
+         bool_or(a.name = 'payload_bytes'), bool_or(a.name = 'headers')
   FROM pg_proc p, unnest(p.proargtypes::oid[], p.proargnames) WITH ORDINALITY a(type, name, n)
   WHERE p.oid = to_regproc($1)
   GROUP BY p.oid, p.pronamespace, p.proname, p.prokind, p.proargmodes)";
 
+// IS TRUE keeps the test from becoming a join, whose rows would have to be sorted again.
 constexpr std::string_view call_handler = R"(
-  SELECT {}
-  FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[], $6::text[])
-    WITH ORDINALITY e(id, topic, key, payload, payload_bytes, headers, n)
-  WHERE e.id IN (SELECT @idem@.idem_once_each('idem relay', $1) FROM {})
-  ORDER BY e.n)";
+  SELECT count(handled.result) FROM (
+    SELECT {}
+    FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[], $6::text[])
+      WITH ORDINALITY e(id, topic, key, payload, payload_bytes, headers, n)
+    WHERE (e.id IN (SELECT @idem@.idem_once_each('idem relay', $1) FROM {})) IS TRUE
+    ORDER BY e.n) handled (result))";
 
 /// Conflicts, timeouts, and a server short of something say nothing about the event.
 bool is_passing(std::string_view sqlstate) {
   constexpr std::array classes{"08", "40", "53", "55P03", "57", "58"};
   return std::any_of(classes.begin(), classes.end(),
                      [&](const char *prefix) { return sqlstate.starts_with(prefix); });
+}
+
+void add_if(bool is_wanted, sql_array &array, std::optional<std::string_view> element) {
+  if (is_wanted) {
+    array.add(element);
+  }
 }
 
 class postgres_sink final : public sink {
@@ -51,8 +60,8 @@ class postgres_sink final : public sink {
           handler)};
     }
     statement_ = fmt::format(call_handler, found.text(0, 0), durably);
-    takes_text_ = found.number(0, 2) != 0;
-    takes_bytes_ = found.number(0, 3) != 0;
+    const auto takes = [&](int column) { return found.number(0, column) != 0; };
+    takes_ = {takes(2), takes(3), takes(4), takes(5), takes(6)};
   }
 
   void send(std::span<const event *const> events) override {
@@ -79,16 +88,16 @@ class postgres_sink final : public sink {
     sql_array bytes{sql_array::of::bytea};
     sql_array headers{sql_array::of::text};
     for (const event *next : events) {
-      if (takes_text_ != takes_bytes_ && next->binary != takes_bytes_) {
+      if (takes_.text != takes_.bytes && next->binary != takes_.bytes) {
         return {outcome::rejected, fmt::format("the handler has no parameter {} for this payload",
                                                next->binary ? "payload_bytes" : "payload")};
       }
       ids.add(next->id);
-      topics.add(next->topic);
-      keys.add(next->key);
-      texts.add(next->binary ? std::nullopt : std::optional{next->payload});
-      bytes.add(next->binary ? std::optional{next->payload} : std::nullopt);
-      headers.add(next->headers);
+      add_if(takes_.topic, topics, next->topic);
+      add_if(takes_.key, keys, next->key);
+      add_if(takes_.text, texts, next->binary ? std::nullopt : std::optional{next->payload});
+      add_if(takes_.bytes, bytes, next->binary ? std::optional{next->payload} : std::nullopt);
+      add_if(takes_.headers, headers, next->headers);
     }
     try {
       database_.run(statement_, {ids, topics, keys, texts, bytes, headers});
@@ -105,8 +114,10 @@ class postgres_sink final : public sink {
   database database_;
   reporter &results_;
   std::string statement_;
-  bool takes_text_ = false;
-  bool takes_bytes_ = false;
+  /// The handler's parameters. The arrays of the others stay empty.
+  struct {
+    bool topic, key, text, bytes, headers;
+  } takes_{};
 };
 
 }  // namespace
@@ -123,7 +134,7 @@ destination plan_postgres(const std::string &address, settings &route,
                 [=](reporter &results) {
                   return std::make_unique<postgres_sink>(address, *handler, timeout, results);
                 },
-            .batch_size = 500};
+            .batch_size = 1000};
   } catch (const usage_error &error) {
     route.reject("to", error.what());
   }
