@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bench/load.hpp"
+#include "bench/wide_tables.hpp"
 
 namespace idem::bench {
 namespace {
@@ -15,25 +16,6 @@ struct script_pair {
   std::string plain;
   int clients = usual_clients;
 };
-
-constexpr const char *wide_tables = R"(
-  CREATE TABLE keys (key text PRIMARY KEY, digest uuid, response text, step text,
-                     expires_at timestamptz NOT NULL DEFAULT now() + '7 days');
-  CREATE INDEX ON keys (expires_at);
-  CREATE TABLE queue (seq bigserial PRIMARY KEY, id uuid DEFAULT gen_random_uuid(), topic text, key text,
-                      payload text, due_at timestamptz DEFAULT now());
-  GRANT USAGE ON queue_seq_seq TO PUBLIC;
-  CREATE TABLE items (id text PRIMARY KEY, n bigint NOT NULL DEFAULT 0, state int NOT NULL DEFAULT 0,
-                      deleted_at timestamptz);
-  CREATE TABLE plain_items (LIKE items INCLUDING ALL);
-  INSERT INTO items VALUES ('hot'); INSERT INTO plain_items VALUES ('hot');
-  CREATE TABLE bodies AS SELECT size, (SELECT left(string_agg(md5(g::text), ''), size)
-                                       FROM generate_series(0, size / 32) g) AS body
-                         FROM unnest('{1000, 1000000}'::int[]) size;
-  SELECT idem_soft_delete_enable('items');
-  SELECT idem_machine_define('items', 'state', jsonb_object_agg(g, ARRAY[(g + 1) % 200, (g + 7) % 200]))
-  FROM generate_series(0, 199) g;
-  SELECT idem_once('s', 'hot'); INSERT INTO keys VALUES ('hot'))";
 
 script_pair request_with(const std::string &what, const std::string &key, const std::string &body,
                          int clients = usual_clients) {
@@ -56,6 +38,21 @@ std::vector<script_pair> script_pairs() {
   const std::string add_row = "SELECT * FROM idem_insert(" + row + ");";
   const std::string add_plain_row =
       "INSERT INTO plain_items VALUES (:k) ON CONFLICT DO NOTHING RETURNING *;";
+  const std::string hundred_keys = "SELECT :k::text || g FROM generate_series(1, 100) g";
+  const std::string remove_key = "DELETE FROM keys WHERE key = :k;";
+  const std::string version_row = "'versions', jsonb_build_object('id', :k::text)";
+  const std::string emit_one = "SELECT idem_emit('flow', 'x');";
+  const std::string receipts = "ARRAY(SELECT receipt FROM idem_outbox_fetch('{flow}', 1))";
+  const std::string ack_one = "SELECT idem_outbox_ack(" + receipts + ");";
+  const std::string plain_emit = "INSERT INTO leased (payload) VALUES ('x');";
+  // One statement cannot change a row twice, so these only pick the row that a lease would.
+  const std::string next_leased =
+      " WHERE id = (SELECT id FROM leased ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED);";
+  const std::string plain_ack = "DELETE FROM leased" + next_leased;
+  const std::string plain_retry = "UPDATE leased SET until = now()" + next_leased;
+  const std::string mark_and_emit =
+      "WITH mark AS (INSERT INTO keys VALUES (:k)) INSERT INTO queue (topic, payload)"
+      " VALUES ('t', 'x');";
   const auto emit_with = [](const std::string &what, const std::string &body) -> script_pair {
     return {"`idem_emit`, " + what, "SELECT idem_emit('t', " + body + ", :k);",
             "INSERT INTO queue (topic, key, payload) VALUES ('t', :k, " + body + ") RETURNING id;"};
@@ -78,9 +75,23 @@ std::vector<script_pair> script_pairs() {
                  "UPDATE keys SET expires_at = now() + '1 day' WHERE key = :k;"
                  "UPDATE keys SET expires_at = now() WHERE key = :k;"},
       {"`idem_once`", "SELECT idem_once('s', :k);", add_key},
+      {"`idem_once_each`, 100 keys",
+       "SELECT * FROM idem_once_each('s', ARRAY(" + hundred_keys + "));",
+       "INSERT INTO keys " + hundred_keys + " ON CONFLICT DO NOTHING RETURNING key;"},
+      {"claim, takeover and forget",
+       "SELECT * FROM idem_claim('s', :k, lease => '1 us'); SELECT * FROM idem_takeover('s', :k);"
+       "SELECT idem_forget('s', :k);",
+       add_key + "UPDATE keys SET expires_at = now() + '1 day' WHERE key = :k RETURNING *;" +
+           remove_key},
       {"`idem_barrier`", "SELECT idem_barrier(:k, 'b', 'try');", add_key},
       {"token issue and key", "SELECT idem_token_key('s', idem_token_issue('s', :k, 'cart'), :k);",
        "INSERT INTO keys VALUES (sha256(:k::text::bytea)::text) RETURNING key;"},
+      {"token issue and consume", "SELECT idem_token_consume('s', idem_token_issue('s', :k), :k);",
+       "INSERT INTO keys VALUES (sha256(:k::text::bytea)::text), (:k) RETURNING key;"},
+      {"lock acquire and release",
+       "SELECT idem_lock_acquire(:k, 'me'); SELECT idem_lock_release(:k, idem_lock_acquire(:k, "
+       "'me'));",
+       add_key + remove_key},
       {"lock acquire, renew and check",
        "SELECT idem_lock_renew(:k, fence), idem_lock_check(:k, fence) FROM idem_lock_acquire(:k, "
        "'me') fence;",
@@ -92,6 +103,11 @@ std::vector<script_pair> script_pairs() {
        add_row + "SELECT * FROM idem_delete(" + row + "); SELECT * FROM idem_restore(" + row + ");",
        add_plain_row + "UPDATE plain_items SET deleted_at = now() WHERE id = :k RETURNING *;"
                        "UPDATE plain_items SET deleted_at = NULL WHERE id = :k RETURNING *;"},
+      {"insert and update",
+       "SELECT * FROM idem_insert(" + version_row + "); SELECT * FROM idem_update(" + version_row +
+           R"(, 1, '{"n": 1}');)",
+       "INSERT INTO plain_versions VALUES (:k) ON CONFLICT DO NOTHING RETURNING *;"
+       "UPDATE plain_versions SET n = 1, version = 2 WHERE id = :k AND version = 1 RETURNING *;"},
       {"`idem_lock_row`, one hot row", "SELECT * FROM idem_lock_row(" + hot_row + ");",
        "SELECT * FROM plain_items WHERE id = 'hot' FOR UPDATE;"},
       {"`idem_adjust`, one hot row", "SELECT * FROM idem_adjust(" + hot_row + ", 'n', 1, :k);",
@@ -102,11 +118,25 @@ std::vector<script_pair> script_pairs() {
            "UPDATE plain_items SET state = 7 WHERE id = :k AND state IN (0, 6) RETURNING *;"},
       emit_with("small", small),
       emit_with("1 MB", megabyte),
+      {"emit, fetch and ack of one event", emit_one + ack_one, plain_emit + plain_ack},
+      {"emit, renew, release and ack of one event",
+       emit_one + "SELECT idem_outbox_renew(held), idem_outbox_release(held) FROM (SELECT " +
+           receipts + " OFFSET 0) fetched (held);" + ack_one,
+       plain_emit + plain_retry + plain_ack},
+      {"emit, nack and ack of one event",
+       emit_one +
+           "SELECT idem_outbox_nack(receipt, 'no', retry_after => '0')"
+           " FROM idem_outbox_fetch('{flow}', 1);" +
+           ack_one,
+       plain_emit + plain_retry + plain_ack},
+      {"checkable emit and resolve",
+       "SELECT idem_event_resolve(idem_emit('t', 'x', checkable => true));", mark_and_emit},
+      {"half message: prepare and cancel",
+       "SELECT idem_event_cancel(idem_event_prepare('t', 'x', 'here'));", mark_and_emit},
       {"half message: prepare, mark, confirm",
        "SELECT idem_event_mark(id), idem_event_confirm(id) FROM idem_event_prepare('t', 'x', "
        "'here') id;",
-       "WITH mark AS (INSERT INTO keys VALUES (:k)) INSERT INTO queue (topic, payload) VALUES "
-       "('t', 'x');"},
+       mark_and_emit},
   };
 }
 
@@ -135,7 +165,7 @@ measure in_psql(const test::endpoint &app, const std::string &script, int /*clie
 }
 
 void compare_scripts(context &bench, const std::string &tool, decltype(in_pgbench) through) {
-  const test::endpoint app = bench.role();
+  const test::endpoint app = bench.role("admin");
   bench.db().exec(wide_tables);
   for (const script_pair &pair : script_pairs()) {
     if (pair.clients == usual_clients || through == in_pgbench) {
