@@ -27,16 +27,32 @@ client &reserve_pool::of(client &db) {
 
 lease_keeper::lease_keeper(client &db, duration lease, clock::time_point asked_at, renewal renew,
                            std::function<void()> on_lost)
-    : db_{db}, lease_{trusted_part(lease)}, renew_{std::move(renew)}, ends_at_{asked_at + lease_} {
-  renewer_ = std::jthread{[this, asked_at] { keep_renewing(asked_at); }};
-  if (!on_lost) {
-    return;
+    : db_{db},
+      lease_{trusted_part(lease)},
+      renew_{std::move(renew)},
+      on_lost_{std::move(on_lost)},
+      ends_at_{asked_at + lease_},
+      first_renewal_{reserve_pool::alarms_of(db).set(asked_at + lease_ / 3,
+                                                     [this] { return start_threads(); })} {}
+
+lease_keeper::~lease_keeper() {
+  stop();
+  // A process that was frozen can lose the lease before the alarm has had its turn.
+  if (reserve_pool::alarms_of(db_).cancel(first_renewal_) && phase_ == phase::lost) {
+    start_threads();
   }
+}
+
+bool lease_keeper::start_threads() noexcept {
   try {
-    watcher_ = std::jthread{[this, tell = std::move(on_lost)] { await_loss(tell); }};
-  } catch (...) {
-    stop();
-    throw;
+    // The watcher first: if there is room for just one, the holder should hear of the loss.
+    if (on_lost_ && !watcher_.joinable()) {
+      watcher_ = std::jthread{[this] { await_loss(); }};
+    }
+    renewer_ = std::jthread{[this] { keep_renewing(); }};
+    return true;
+  } catch (const std::exception &) {
+    return false;
   }
 }
 
@@ -68,13 +84,13 @@ std::optional<bool> lease_keeper::try_renewal() const {
   }
 }
 
-void lease_keeper::keep_renewing(clock::time_point asked_at) {
+void lease_keeper::keep_renewing() {
   const duration retry_pause = std::min<duration>(lease_ / 20, std::chrono::seconds{1});
-  clock::time_point due = asked_at + lease_ / 3;
+  clock::time_point due = clock::now();
   std::unique_lock guard{mutex_};
   while (!changed_.wait_until(guard, due, [this] { return !is_live(); })) {
     guard.unlock();
-    asked_at = clock::now();
+    const clock::time_point asked_at = clock::now();
     const std::optional<bool> renewed = try_renewal();
     guard.lock();
     if (!renewed) {
@@ -89,14 +105,14 @@ void lease_keeper::keep_renewing(clock::time_point asked_at) {
   }
 }
 
-void lease_keeper::await_loss(const std::function<void()> &on_lost) {
+void lease_keeper::await_loss() {
   std::unique_lock guard{mutex_};
   while (is_live()) {
     changed_.wait_until(guard, clock::time_point{ends_at_});
   }
   if (phase_ != phase::stopped) {
     guard.unlock();
-    on_lost();
+    on_lost_();
   }
 }
 

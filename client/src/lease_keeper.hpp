@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "alarm_clock.hpp"
 #include "idem/client.hpp"
 
 namespace idem::detail {
@@ -15,17 +16,21 @@ namespace idem::detail {
 inline constexpr transaction_options bookkeeping{.isolation = isolation::read_committed,
                                                  .idempotent = true};
 
-/// Connections that work never takes, so that a full pool cannot starve a renewal.
+/// What a client keeps for renewals: connections that work never takes, so that a full pool cannot
+/// starve one, and the clock that says when the first is due.
 class reserve_pool {
  public:
   /// The first call connects, and can throw as the constructor of a client does.
   [[nodiscard]] static client &of(client &db);
+  [[nodiscard]] static alarm_clock &alarms_of(client &db) { return db.reserve_->alarms_; }
 
  private:
   std::mutex mutex_;
   std::optional<client> client_;
+  alarm_clock alarms_;
 };
 
+/// Most leases are given up before their first renewal, so its threads start only when that is due.
 class lease_keeper {
  public:
   using clock = std::chrono::steady_clock;
@@ -38,7 +43,7 @@ class lease_keeper {
                std::function<void()> on_lost = {});
   lease_keeper(const lease_keeper &) = delete;
   lease_keeper &operator=(const lease_keeper &) = delete;
-  ~lease_keeper() { stop(); }
+  ~lease_keeper();
 
   /// Once false, always false.
   [[nodiscard]] bool held() const;
@@ -50,19 +55,23 @@ class lease_keeper {
 
   [[nodiscard]] bool is_live() const;
   [[nodiscard]] std::optional<bool> try_renewal() const;
-  void keep_renewing(clock::time_point asked_at);
-  void await_loss(const std::function<void()> &on_lost);
+  bool start_threads() noexcept;
+  void keep_renewing();
+  void await_loss();
 
   client &db_;
   const duration lease_;
   const renewal renew_;
+  const std::function<void()> on_lost_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   phase phase_ = phase::renewing;
   clock::time_point ends_at_;
-  // Last, so that they are joined first. The watcher is apart because a renewal can hang.
+  // Late, so that they are joined first. The watcher is apart because a renewal can hang.
   std::jthread renewer_;
   std::jthread watcher_;
+  // Set after all that it uses is made.
+  const alarm_clock::alarm first_renewal_;
 };
 
 }  // namespace idem::detail

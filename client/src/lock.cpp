@@ -1,8 +1,12 @@
 #include "idem/lock.hpp"
 
+#include <sys/random.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <random>
+#include <cerrno>
+#include <system_error>
 #include <utility>
 
 #include "backoff.hpp"
@@ -11,6 +15,18 @@
 #include "uuid.hpp"
 
 namespace idem {
+namespace {
+
+// Making a std::random_device can take longer than the round trip, in a virtual machine.
+std::string random_owner() {
+  std::array<std::uint64_t, 2> bits{};
+  if (getentropy(bits.data(), sizeof bits) != 0) {
+    throw std::system_error{errno, std::generic_category(), "could not name a lock's owner"};
+  }
+  return detail::uuid_of(bits[0], bits[1]);
+}
+
+}  // namespace
 
 class lock::holding {
  public:
@@ -39,9 +55,7 @@ class lock::holding {
   /// Null if the lock stays with another.
   static std::unique_ptr<holding> acquire(client &db, std::string name,
                                           const lock_options &options) {
-    std::random_device entropy;
-    std::uniform_int_distribution<std::uint64_t> bits;
-    const std::string owner = detail::uuid_of(bits(entropy), bits(entropy));
+    const std::string owner = random_owner();
     // Waiting in short turns shares the pool, notices a cancel, and keeps `asked_at` recent.
     const duration longest_turn =
         std::min<duration>(std::chrono::milliseconds{100}, options.lease / 4);

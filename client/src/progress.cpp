@@ -43,12 +43,13 @@ std::optional<progress> read_progress(pqxx::transaction_base &tx,
   return stored;
 }
 
-std::string with_result(pqxx::transaction_base &tx, const progress &so_far, const std::string &step,
-                        const std::string &result) {
-  return call_one(tx,
-                  "SELECT jsonb_set($1::jsonb, ARRAY['steps', $2], "
-                  "to_jsonb(encode($3::bytea, 'escape'))) AS state",
-                  {so_far.json, step, bytes{result}})
+std::string checkpoint_result(pqxx::transaction_base &tx, const held_claim &claim,
+                              const std::string &step, const std::string &result) {
+  return call_one(tx, R"(
+      SELECT state, idem_checkpoint($1, $2, $3, state, $4)
+      FROM jsonb_set($5::jsonb, ARRAY['steps', $3::text],
+                     to_jsonb(encode($6::bytea, 'escape'))) state)",
+                  {claim.scope, claim.key, step, claim.attempt, claim.so_far.json, bytes{result}})
       .text("state")
       .value();
 }

@@ -3,6 +3,7 @@
 // Bytes are in bytea's escape format.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,6 +22,16 @@ struct progress {
   bool is_stored;
 };
 
+struct held_claim {
+  std::string scope;
+  std::string key;
+  int attempt;
+  duration lease;
+  /// From before the lease began.
+  std::chrono::steady_clock::time_point asked_at;
+  progress so_far;
+};
+
 [[nodiscard]] progress first_progress(pqxx::transaction_base &tx, const request &asked,
                                       const std::string &input);
 
@@ -28,9 +39,9 @@ struct progress {
 [[nodiscard]] std::optional<progress> read_progress(pqxx::transaction_base &tx,
                                                     const std::optional<std::string> &state);
 
-/// The JSON with one more finished step.
-[[nodiscard]] std::string with_result(pqxx::transaction_base &tx, const progress &so_far,
-                                      const std::string &step, const std::string &result);
+/// Stores the claim's progress with one more finished step, and returns that JSON.
+[[nodiscard]] std::string checkpoint_result(pqxx::transaction_base &tx, const held_claim &claim,
+                                            const std::string &step, const std::string &result);
 
 /// A stored format: requests in flight during an upgrade must keep their keys.
 [[nodiscard]] std::string step_key(const progress &so_far, const std::string &step);

@@ -68,9 +68,8 @@ std::string steps_attempt::commit_step(const std::string &name,
     db_.transact(
         [&](pqxx::dbtransaction &tx) {
           result = work(tx);
-          json = with_result(tx, claim_.so_far, name, result);
           asked_at = lease_keeper::clock::now();
-          checkpoint(tx, scope(), key(), name, json, claim_.attempt);
+          json = checkpoint_result(tx, claim_, name, result);
         },
         options);
   } catch (const pqxx::in_doubt_error &) {

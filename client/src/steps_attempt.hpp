@@ -12,16 +12,6 @@
 
 namespace idem::detail {
 
-struct held_claim {
-  std::string scope;
-  std::string key;
-  int attempt;
-  duration lease;
-  /// From before the lease began.
-  lease_keeper::clock::time_point asked_at;
-  progress so_far;
-};
-
 class steps_attempt final : public steps {
  public:
   steps_attempt(client &db, held_claim claim, std::optional<isolation> level);

@@ -30,6 +30,14 @@ class Locks : public testing::Test {
   idem::client client{db.conninfo()};
 };
 
+TEST_F(Locks, AShortLeaseIsRenewedThoughALongerOneWasTakenFirst) {
+  const idem::lock slow{client, "slow", {.lease = 1h}};
+  const idem::lock quick{client, "quick", {.lease = 3s}};
+  const std::string first_end = db.value("SELECT lease_until FROM idem.lock WHERE name = 'quick'");
+  db.wait_for("SELECT lease_until > $1 FROM idem.lock WHERE name = 'quick'", {first_end});
+  EXPECT_TRUE(slow.held());
+}
+
 TEST_F(Locks, ExcludeUntilReleasedOrDestroyed) {
   std::optional<idem::lock> first = idem::lock::try_acquire(client, "job");
   ASSERT_TRUE(first);
