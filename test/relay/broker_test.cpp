@@ -177,6 +177,18 @@ TEST_F(PostgresSink, AHandlerTakesTheColumnsItNamesInItsOwnTypes) {
   EXPECT_EQ(far.number("TABLE total"), 5);
 }
 
+TEST_F(PostgresSink, AnEventThatAStrictHandlerWouldSkipIsKept) {
+  far.exec(R"(CREATE TABLE seen (key text);
+              CREATE FUNCTION note(key text) RETURNS void LANGUAGE sql STRICT
+                AS 'INSERT INTO seen VALUES (key)')");
+  emit({"paid", "order-1"});
+  const auto without_key = emit({"paid"});
+  const relay_process relay{as_relay(), route_to(far.at().url(), "handler = 'note'")};
+  EXPECT_THAT(wait_for_failure(without_key), HasSubstr("the handler is STRICT"));
+  wait_for_backlog(1);
+  EXPECT_EQ(far.value("TABLE seen"), "order-1");
+}
+
 TEST_F(PostgresSink, AHandlerCommitsDurablyInADatabaseThatCommitsAsynchronously) {
   far.exec("ALTER DATABASE " + far.name() + " SET synchronous_commit = off");
   far.exec(R"(CREATE TABLE seen (setting text);

@@ -20,10 +20,10 @@ constexpr std::string_view find_handler = R"(
                            false))
            AND p.prokind = 'f' AND p.proargmodes IS NULL,
          bool_or(a.name = 'topic'), bool_or(a.name = 'key'), bool_or(a.name = 'payload'),
-         bool_or(a.name = 'payload_bytes'), bool_or(a.name = 'headers')
+         bool_or(a.name = 'payload_bytes'), bool_or(a.name = 'headers'), p.proisstrict
   FROM pg_proc p, unnest(p.proargtypes::oid[], p.proargnames) WITH ORDINALITY a(type, name, n)
   WHERE p.oid = to_regproc($1)
-  GROUP BY p.oid, p.pronamespace, p.proname, p.prokind, p.proargmodes)";
+  GROUP BY p.oid, p.pronamespace, p.proname, p.prokind, p.proargmodes, p.proisstrict)";
 
 // IS TRUE keeps the test from becoming a join, whose rows would have to be sorted again.
 constexpr std::string_view call_handler = R"(
@@ -62,6 +62,7 @@ class postgres_sink final : public sink {
     statement_ = fmt::format(call_handler, found.text(0, 0), durably);
     const auto takes = [&](int column) { return found.number(0, column) != 0; };
     takes_ = {takes(2), takes(3), takes(4), takes(5), takes(6)};
+    is_strict_ = takes(7);
   }
 
   void send(std::span<const event *const> events) override {
@@ -80,6 +81,11 @@ class postgres_sink final : public sink {
   }
 
  private:
+  [[nodiscard]] bool has_null_argument(const event &next) const {
+    return (takes_.key && !next.key) || (takes_.headers && !next.headers) ||
+           (takes_.text && takes_.bytes);
+  }
+
   verdict handle(std::span<const event *const> events) {
     sql_array ids{sql_array::of::text};
     sql_array topics{sql_array::of::text};
@@ -91,6 +97,12 @@ class postgres_sink final : public sink {
       if (takes_.text != takes_.bytes && next->binary != takes_.bytes) {
         return {outcome::rejected, fmt::format("the handler has no parameter {} for this payload",
                                                next->binary ? "payload_bytes" : "payload")};
+      }
+      // The server would skip the call without a word, and the event would count as delivered.
+      if (is_strict_ && has_null_argument(*next)) {
+        return {outcome::rejected,
+                "the handler is STRICT, so it is not called with this event's null key, headers "
+                "or payload; declare it CALLED ON NULL INPUT"};
       }
       ids.add(next->id);
       add_if(takes_.topic, topics, next->topic);
@@ -118,6 +130,7 @@ class postgres_sink final : public sink {
   struct {
     bool topic, key, text, bytes, headers;
   } takes_{};
+  bool is_strict_ = false;
 };
 
 }  // namespace

@@ -83,18 +83,6 @@ Digest emit(const Message &message) {
   return event.id;
 }
 
-void emit_as_of(const Message &message, CommandId command) {
-  const store::Event event = new_event(message);
-  store::EventQueue queue{store::Access::write};
-  const Array<HeapTuple> later = queue.own_events_since(command, event.topic, event.key);
-  queue.append(event);
-  for (HeapTuple tuple : later) {
-    queue.move_to_end(tuple);
-  }
-  queue.close();
-  signal_at_commit(kEventChannel);
-}
-
 IDEM_FUNCTION(idem_emit) {
   require(Level::app);
   const Arguments arguments{fcinfo};

@@ -19,10 +19,6 @@ struct Message {
 // Returns the event's id.
 Digest emit(const Message &message);
 
-// For a message about a write of an earlier command of this statement. The events of its topic and
-// key that this transaction has emitted since that command move behind it. It must have a key.
-void emit_as_of(const Message &message, CommandId command);
-
 // Emits a message without a key once `after` has passed, and again after each delivery, each time
 // under a new id, with pauses that start at `after` and double up to an hour (or `after`, if that
 // is longer). It replaces an earlier schedule of the same definition and identity.

@@ -112,12 +112,7 @@ void announce_change(const Machine &machine, const TriggerRow &row, const char *
   if (message.key->empty() || message.key->size() > kMaxIdentifierBytes) {
     message.key = canonical_text(UUIDOID, digest_of(*message.key).datum());
   }
-  // Another row's trigger may have changed this one again, and that has been announced already.
-  if (row.may_be_outdated()) {
-    outbox::emit_as_of(message, HeapTupleHeaderGetCmin(row.tuple->t_data));
-  } else {
-    outbox::emit(message);
-  }
+  outbox::emit(message);
 }
 
 void follow_redrives(const TriggerRow &before, const TriggerRow &after) {

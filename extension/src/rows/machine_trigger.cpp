@@ -105,7 +105,8 @@ void check_move(const TriggerData &call, const Machine &machine, const TriggerRo
 // A trigger for an earlier row of the statement may have written this one again, and that later
 // write has been followed already. The tuple is null if the row is gone.
 TriggerRow as_it_stands(Relation relation, TriggerRow row) {
-  if (row.tuple == nullptr || relation->rd_tableam == nullptr || !row.may_be_outdated()) {
+  if (row.tuple == nullptr || relation->rd_tableam == nullptr ||
+      (row.tuple->t_data->t_infomask & HEAP_XMAX_INVALID) != 0) {
     return row;
   }
   ItemPointerData latest = row.tuple->t_self;

@@ -35,11 +35,6 @@ struct TriggerRow {
     value.value = heap_getattr(tuple, column.number, descriptor, &value.isnull);
     return value;
   }
-  // For a row that this transaction wrote: whether it may have been written again since.
-  [[nodiscard]] bool may_be_outdated() const {
-    const uint16 flags = tuple->t_data->t_infomask;
-    return (flags & HEAP_XMAX_INVALID) == 0 && !HEAP_XMAX_IS_LOCKED_ONLY(flags);
-  }
   [[nodiscard]] bool is_live() const {
     return table.marker.column == nullptr || table.marker.is_live((*this)[*table.marker.column]);
   }

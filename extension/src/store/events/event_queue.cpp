@@ -1,13 +1,7 @@
 #include "store/events/event_queue.hpp"
 
-extern "C" {
-#include "access/htup_details.h"
-}
-
 namespace idem::store {
 namespace {
-
-constexpr int kProcessBits = 10;
 
 TableSpec event_spec{"event", event_row::kTypes, {"event_pkey"}};
 
@@ -27,6 +21,7 @@ bool may_have_unknown_seq(std::string_view topic) {
 // the process id, which keep seqs apart without shared memory. A sequence would change what
 // lastval() tells the caller, and logical replication would leave it behind.
 int64 next_seq(TimestampTz time, int64 above) {
+  constexpr int kProcessBits = 10;
   const auto lowest = static_cast<uint64>(std::max(time, (above >> kProcessBits) + 1));
   pg_atomic_uint64 &last_tick = shared().last_event_tick;
   uint64 last = pg_atomic_read_u64(&last_tick);
@@ -47,33 +42,6 @@ void EventQueue::append(Event event) {
   }
   table_.insert(event_row::from_event(event));
   note_entry(table_, event.seq);
-}
-
-Array<HeapTuple> EventQueue::own_events_since(CommandId command, Value topic, Value key) const {
-  const TimestampTz start =
-      std::max(GetCurrentStatementStartTimestamp(), GetCurrentTransactionStartTimestamp());
-  Array<HeapTuple> events;
-  begin_latest_snapshot();
-  visit(table_, kBySeq, {text_is(1, topic), at_least(2, start << kProcessBits)},
-        [&](HeapTuple tuple) {
-          if (!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data)) ||
-              HeapTupleHeaderGetCmin(tuple->t_data) <= command) {
-            return;
-          }
-          if (const Value own = read(tuple).key;
-              !own.isnull && bytes_of(own.value) == bytes_of(key.value)) {
-            events.add(heap_copytuple(tuple));
-          }
-        });
-  end_latest_snapshot();
-  return events;
-}
-
-void EventQueue::move_to_end(HeapTuple tuple) {
-  append(read(tuple));
-  begin_latest_snapshot();
-  table_.remove(tuple->t_self);
-  end_latest_snapshot();
 }
 
 Pass EventQueue::pass(std::string_view topic) const {

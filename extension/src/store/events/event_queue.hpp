@@ -15,11 +15,6 @@ class EventQueue {
   // Gives the event a seq above that of every event which this transaction can know of.
   void append(Event event);
 
-  // In order, copies of the key's events that the running statement has added after this command.
-  [[nodiscard]] Array<HeapTuple> own_events_since(CommandId command, Value topic, Value key) const;
-  // For one of those.
-  void move_to_end(HeapTuple tuple);
-
   // These go by the active snapshot.
   [[nodiscard]] Pass pass(std::string_view topic) const;
   template <typename Use>
