@@ -43,6 +43,18 @@ prepared_calls::~prepared_calls() {
   directory().by_connection.erase(&connection_);
 }
 
+void prepared_calls::deallocate() noexcept {
+  try {
+    for (const auto &[sql, name] : names_) {
+      if (usable_ && connection_.is_open()) {
+        connection_.unprepare(name);
+      }
+    }
+  } catch (const std::exception &) {
+    // In a failed transaction, they stay until the connection closes.
+  }
+}
+
 const std::string &prepared_calls::name_of(const std::string &sql) {
   if (const auto known = names_.find(sql); known != names_.end()) {
     return known->second;
@@ -77,6 +89,8 @@ namespace idem {
 prepared_wrappers::prepared_wrappers(connection &own)
     : calls_{std::make_unique<detail::prepared_calls>(own, usable_)} {}
 
-prepared_wrappers::~prepared_wrappers() = default;
+prepared_wrappers::~prepared_wrappers() {
+  calls_->deallocate();
+}
 
 }  // namespace idem

@@ -19,6 +19,9 @@ class prepared_calls {
   prepared_calls &operator=(const prepared_calls &) = delete;
   ~prepared_calls();
 
+  /// For a connection that stays open afterwards.
+  void deallocate() noexcept;
+
   /// As an unnamed statement on a connection that has none.
   static pqxx::result run(pqxx::transaction_base &tx, const std::string &sql,
                           std::initializer_list<argument> arguments);

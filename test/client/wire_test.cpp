@@ -111,9 +111,10 @@ TEST_F(Wire, WrappersOnTheCallersConnectionArePreparedWhileItAsks) {
     EXPECT_THROW(idem::prepared_wrappers{own}, pqxx::usage_error);
     EXPECT_TRUE(once("a"));
     EXPECT_FALSE(once("a"));
+    EXPECT_EQ(prepared_runs(), 2);
   }
   EXPECT_FALSE(once("a"));
-  EXPECT_EQ(prepared_runs(), 2);
+  EXPECT_EQ(prepared_runs(), 0) << "no statement is left behind";
 
   const idem::prepared_wrappers again{own};
   EXPECT_TRUE(once("b"));
