@@ -1,6 +1,7 @@
 #include "store/vacuum.hpp"
 
 extern "C" {
+#include "access/relation.h"
 #include "access/transam.h"
 #include "commands/vacuum.h"
 #include "nodes/makefuncs.h"
@@ -24,6 +25,16 @@ bool is_autovacuumed(Relation relation) {
   return AutoVacuumingActive() && (options == nullptr || options->autovacuum.enabled);
 }
 
+uint64 pages_with_toast(Relation relation) {
+  uint64 pages = RelationGetNumberOfBlocks(relation);
+  if (OidIsValid(relation->rd_rel->reltoastrelid)) {
+    Relation toast = relation_open(relation->rd_rel->reltoastrelid, AccessShareLock);
+    pages += RelationGetNumberOfBlocks(toast);
+    relation_close(toast, AccessShareLock);
+  }
+  return pages;
+}
+
 bool is_worth_vacuuming(TableSpec &spec, const Removal &removal) {
   if (removal.rows < kFewestDeadRows || !exists(spec) || is_distributed(spec)) {
     return false;
@@ -33,7 +44,7 @@ bool is_worth_vacuuming(TableSpec &spec, const Removal &removal) {
   const bool is_worth_it =
       is_autovacuumed(relation) &&
       static_cast<double>(removal.rows) >= kDeadShare * relation->rd_rel->reltuples &&
-      RelationGetNumberOfBlocks(relation) <= kMostPages &&
+      pages_with_toast(relation) <= kMostPages &&
       // An older snapshot would keep the rows.
       TransactionIdFollows(GetOldestNonRemovableTransactionId(relation), removal.began_at);
   table.close();
