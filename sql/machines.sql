@@ -159,12 +159,25 @@ SELECT idem_machine_define('relays', 'state', '{"a": ["b"], "b": ["c"], "c": ["d
 CREATE FUNCTION hand_on() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE relays SET state = 'c' WHERE id = 2;
+  PERFORM idem_emit('relays', '{"new_state": "the user''s own"}'::text, '2');
   UPDATE relays SET state = 'd' WHERE id = 2;
   RETURN NULL;
 END $$;
 CREATE TRIGGER hand_on AFTER UPDATE ON relays FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION hand_on();
 UPDATE relays SET state = 'b';
 SELECT key, payload::jsonb ->> 'new_state' AS new_state FROM idem_outbox_fetch('{relays}');
+-- The same at several depths: each row's trigger moves all later rows on.
+DROP TRIGGER hand_on ON relays;
+TRUNCATE relays;
+INSERT INTO relays VALUES (3, 'a'), (4, 'a'), (5, 'a');
+CREATE OR REPLACE FUNCTION hand_on() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE relays SET state = chr(ascii(NEW.state) + 1) WHERE id > NEW.id AND state = NEW.state;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER hand_on AFTER UPDATE ON relays FOR EACH ROW EXECUTE FUNCTION hand_on();
+UPDATE relays SET state = 'b';
+SELECT key, string_agg(payload::jsonb ->> 'new_state', '') FROM idem_outbox_fetch('{relays}') GROUP BY key ORDER BY key;
 DROP TABLE relays;
 DROP FUNCTION hand_on;
 

@@ -127,6 +127,13 @@ std::vector<sized_job> row_jobs() {
       {"rows of one `UPDATE` under a machine and a redrive", 2000, items + machine,
        "PERFORM idem_redrive_define('items', '1', '1 hour', 'stuck'); COMMIT;"
        "UPDATE items SET state = '2';"},
+      {"rows of one `UPDATE` that a trigger changes again", 2000,
+       items + machine +
+           "CREATE FUNCTION next() RETURNS trigger LANGUAGE plpgsql AS"
+           " 'BEGIN UPDATE items SET n = 1 WHERE id = NEW.id + 1; RETURN NULL; END';"
+           "CREATE TRIGGER next AFTER UPDATE OF state ON items FOR EACH ROW EXECUTE FUNCTION "
+           "next();",
+       "UPDATE items SET state = '2';"},
       {"tables of an audit", 50,
        for_each_number("EXECUTE format('CREATE TABLE t%s (email text UNIQUE,"
                        " deleted_at timestamptz)', i);"),

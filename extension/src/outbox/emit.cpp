@@ -63,11 +63,12 @@ store::Event new_event(const Message &message, Checkable checkable) {
           .headers = message.headers};
 }
 
-void enqueue(const store::Event &event) {
+int64 enqueue(const store::Event &event, std::optional<int64> before) {
   store::EventQueue queue{store::Access::write};
-  queue.append(event);
+  const int64 seq = before ? queue.insert_before(event, *before) : queue.append(event);
   queue.close();
   signal_at_commit(kEventChannel);
+  return seq;
 }
 
 void park_new(store::ParkedEvent event) {
@@ -77,10 +78,8 @@ void park_new(store::ParkedEvent event) {
   parked.close();
 }
 
-Digest emit(const Message &message) {
-  const store::Event event = new_event(message);
-  enqueue(event);
-  return event.id;
+int64 emit(const Message &message, std::optional<int64> before) {
+  return enqueue(new_event(message), before);
 }
 
 IDEM_FUNCTION(idem_emit) {

@@ -16,8 +16,9 @@ struct Message {
   Value headers = kNull;
 };
 
-// Returns the event's id.
-Digest emit(const Message &message);
+// Returns the event's place in its topic. It goes last, or just before a place that an earlier call
+// of this transaction returned.
+int64 emit(const Message &message, std::optional<int64> before = std::nullopt);
 
 // Emits a message without a key once `after` has passed, and again after each delivery, each time
 // under a new id, with pauses that start at `after` and double up to an hour (or `after`, if that

@@ -3,6 +3,7 @@
 #include "base/containers.hpp"
 #include "base/privileges.hpp"
 #include "outbox/emit.hpp"
+#include "rows/announcement_order.hpp"
 #include "rows/identity.hpp"
 
 extern "C" {
@@ -103,8 +104,8 @@ void start_with_stored_rows(Relation relation, std::string_view id) {
 
 }  // namespace
 
-void announce_change(const Machine &machine, const TriggerRow &row, const char *old_state,
-                     const char *new_state) {
+void announce_change(const Machine &machine, const TriggerRow &before, const TriggerRow &row,
+                     const char *old_state, const char *new_state) {
   outbox::Message message = message_about(row, *machine.column, machine.topic,
                                           {json_member("old_state", json_string(old_state)),
                                            json_member("new_state", json_string(new_state))});
@@ -112,7 +113,7 @@ void announce_change(const Machine &machine, const TriggerRow &row, const char *
   if (message.key->empty() || message.key->size() > kMaxIdentifierBytes) {
     message.key = canonical_text(UUIDOID, digest_of(*message.key).datum());
   }
-  outbox::emit(message);
+  emit_in_order_of_writes(message, before, row);
 }
 
 void follow_redrives(const TriggerRow &before, const TriggerRow &after) {

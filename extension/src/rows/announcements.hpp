@@ -6,8 +6,8 @@
 
 namespace idem::rows {
 
-void announce_change(const Machine &machine, const TriggerRow &row, const char *old_state,
-                     const char *new_state);
+void announce_change(const Machine &machine, const TriggerRow &before, const TriggerRow &row,
+                     const char *old_state, const char *new_state);
 
 // Starts and stops the repeated announcements of a row. An absent side has a null tuple.
 void follow_redrives(const TriggerRow &before, const TriggerRow &after);

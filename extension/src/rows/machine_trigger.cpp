@@ -98,7 +98,7 @@ void check_move(const TriggerData &call, const Machine &machine, const TriggerRo
                psprintf("The next states are: %s.", from ? machine.list_next(from) : "none"));
   }
   if (machine.topic != nullptr) {
-    announce_change(machine, after, old_name, new_name);
+    announce_change(machine, before, after, old_name, new_name);
   }
 }
 

@@ -22,24 +22,37 @@ bool may_have_unknown_seq(std::string_view topic) {
 // lastval() tells the caller, and logical replication would leave it behind.
 int64 next_seq(TimestampTz time, int64 above) {
   constexpr int kProcessBits = 10;
+  // The lower half of a tick is left for insert_before.
+  constexpr int kRoomBefore = 1 << (kProcessBits - 1);
   const auto lowest = static_cast<uint64>(std::max(time, (above >> kProcessBits) + 1));
   pg_atomic_uint64 &last_tick = shared().last_event_tick;
   uint64 last = pg_atomic_read_u64(&last_tick);
   while (!pg_atomic_compare_exchange_u64(&last_tick, &last, std::max(last + 1, lowest))) {
   }
-  return static_cast<int64>(std::max(last + 1, lowest) << kProcessBits) +
-         MyProcPid % (1 << kProcessBits);
+  return static_cast<int64>(std::max(last + 1, lowest) << kProcessBits) + kRoomBefore +
+         MyProcPid % kRoomBefore;
 }
 
 EventQueue::EventQueue(Access access) : table_{event_spec, access} {}
 
-void EventQueue::append(Event event) {
+int64 EventQueue::append(Event event) {
   event.seq = next_seq(event.created_at);
   if (may_have_unknown_seq(bytes_of(event.topic.value))) {
     if (const std::optional<int64> last = last_position(table_, kBySeq, event.topic, event.seq)) {
       event.seq = next_seq(event.created_at, *last);
     }
   }
+  insert(event);
+  return event.seq;
+}
+
+int64 EventQueue::insert_before(Event event, int64 own_seq) {
+  event.seq = own_seq - 1;
+  insert(event);
+  return event.seq;
+}
+
+void EventQueue::insert(const Event &event) {
   table_.insert(event_row::from_event(event));
   note_entry(table_, event.seq);
 }

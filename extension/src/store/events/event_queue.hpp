@@ -13,7 +13,9 @@ class EventQueue {
   void close() { table_.close(); }
 
   // Gives the event a seq above that of every event which this transaction can know of.
-  void append(Event event);
+  int64 append(Event event);
+  // Gives it the seq just below one that this transaction was given.
+  int64 insert_before(Event event, int64 own_seq);
 
   // These go by the active snapshot.
   [[nodiscard]] Pass pass(std::string_view topic) const;
@@ -45,6 +47,7 @@ class EventQueue {
  private:
   static constexpr size_t kBySeq = 0;
 
+  void insert(const Event &event);
   static HeapTuple move_to(Scan &scan, Value topic, std::span<const int64> seqs, bool is_first);
 
   Table table_;
