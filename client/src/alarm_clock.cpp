@@ -17,9 +17,9 @@ alarm_clock::alarm alarm_clock::set(clock::time_point at, std::function<bool()> 
   return made;
 }
 
-bool alarm_clock::cancel(const alarm &which) {
+void alarm_clock::cancel(const alarm &which) {
   const std::lock_guard guard{mutex_};
-  return alarms_.erase(which) > 0;
+  alarms_.erase(which);
 }
 
 void alarm_clock::keep_time(const std::stop_token &stop) {

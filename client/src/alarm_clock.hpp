@@ -19,8 +19,8 @@ class alarm_clock {
 
   /// `ring` must not wait, or use this clock. If it returns false, it is called again shortly.
   [[nodiscard]] alarm set(clock::time_point at, std::function<bool()> ring);
-  /// Once this returns, the alarm is not ringing and never will. False if it has rung.
-  bool cancel(const alarm &which);
+  /// Once this returns, the alarm is not ringing and never will.
+  void cancel(const alarm &which);
 
  private:
   void keep_time(const std::stop_token &stop);

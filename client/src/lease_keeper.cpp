@@ -1,6 +1,9 @@
 #include "lease_keeper.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace idem::detail {
@@ -25,30 +28,47 @@ client &reserve_pool::of(client &db) {
   return *reserve.client_;
 }
 
-lease_keeper::lease_keeper(client &db, duration lease, clock::time_point asked_at, renewal renew,
-                           std::function<void()> on_lost)
-    : db_{db},
-      lease_{trusted_part(lease)},
-      renew_{std::move(renew)},
-      on_lost_{std::move(on_lost)},
-      ends_at_{asked_at + lease_},
-      first_renewal_{reserve_pool::alarms_of(db).set(asked_at + lease_ / 3,
-                                                     [this] { return start_threads(); })} {}
+alarm_clock &reserve_pool::alarms_of(client &db) {
+  reserve_pool &reserve = *db.reserve_;
+  const std::lock_guard guard{reserve.alarms_mutex_};
+  reserve.abandon_inherited_alarms();
+  if (!reserve.alarms_) {
+    reserve.alarms_ = std::make_unique<alarm_clock>();
+    reserve.alarms_process_ = getpid();
+  }
+  return *reserve.alarms_;
+}
 
-lease_keeper::~lease_keeper() {
-  stop();
-  // A process that was frozen can lose the lease before the alarm has had its turn.
-  if (reserve_pool::alarms_of(db_).cancel(first_renewal_) && phase_ == phase::lost) {
-    start_threads();
+// A fork leaves the clock without its thread, so it can be neither used nor destroyed.
+void reserve_pool::abandon_inherited_alarms() {
+  if (alarms_process_ != getpid()) {
+    std::ignore = alarms_.release();
   }
 }
 
-bool lease_keeper::start_threads() noexcept {
+lease_keeper::lease_keeper(client &db, duration lease, clock::time_point asked_at, renewal renew,
+                           std::function<void()> on_lost)
+    : db_{db}, lease_{trusted_part(lease)}, renew_{std::move(renew)}, ends_at_{asked_at + lease_} {
+  // At once, so that the holder hears of the loss even if no renewer can be started.
+  if (on_lost) {
+    watcher_ = std::jthread{[this, tell = std::move(on_lost)] { await_loss(tell); }};
+  }
   try {
-    // The watcher first: if there is room for just one, the holder should hear of the loss.
-    if (on_lost_ && !watcher_.joinable()) {
-      watcher_ = std::jthread{[this] { await_loss(); }};
-    }
+    first_renewal_ =
+        reserve_pool::alarms_of(db).set(asked_at + lease_ / 3, [this] { return start_renewer(); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+lease_keeper::~lease_keeper() {
+  stop();
+  reserve_pool::alarms_of(db_).cancel(first_renewal_);
+}
+
+bool lease_keeper::start_renewer() noexcept {
+  try {
     renewer_ = std::jthread{[this] { keep_renewing(); }};
     return true;
   } catch (const std::exception &) {
@@ -105,14 +125,14 @@ void lease_keeper::keep_renewing() {
   }
 }
 
-void lease_keeper::await_loss() {
+void lease_keeper::await_loss(const std::function<void()> &on_lost) {
   std::unique_lock guard{mutex_};
   while (is_live()) {
     changed_.wait_until(guard, clock::time_point{ends_at_});
   }
   if (phase_ != phase::stopped) {
     guard.unlock();
-    on_lost_();
+    on_lost();
   }
 }
 

@@ -1,9 +1,12 @@
 // Renewing a lease in the background, and knowing when it may have run out.
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -22,15 +25,25 @@ class reserve_pool {
  public:
   /// The first call connects, and can throw as the constructor of a client does.
   [[nodiscard]] static client &of(client &db);
-  [[nodiscard]] static alarm_clock &alarms_of(client &db) { return db.reserve_->alarms_; }
+  [[nodiscard]] static alarm_clock &alarms_of(client &db);
+
+  reserve_pool() = default;
+  reserve_pool(const reserve_pool &) = delete;
+  reserve_pool &operator=(const reserve_pool &) = delete;
+  ~reserve_pool() { abandon_inherited_alarms(); }
 
  private:
+  void abandon_inherited_alarms();
+
   std::mutex mutex_;
   std::optional<client> client_;
-  alarm_clock alarms_;
+  // Apart, because the other is held while connecting.
+  std::mutex alarms_mutex_;
+  std::unique_ptr<alarm_clock> alarms_;
+  pid_t alarms_process_ = 0;
 };
 
-/// Most leases are given up before their first renewal, so its threads start only when that is due.
+/// Most leases are given up before their first renewal, so the renewer starts only when it is due.
 class lease_keeper {
  public:
   using clock = std::chrono::steady_clock;
@@ -55,23 +68,21 @@ class lease_keeper {
 
   [[nodiscard]] bool is_live() const;
   [[nodiscard]] std::optional<bool> try_renewal() const;
-  bool start_threads() noexcept;
+  bool start_renewer() noexcept;
   void keep_renewing();
-  void await_loss();
+  void await_loss(const std::function<void()> &on_lost);
 
   client &db_;
   const duration lease_;
   const renewal renew_;
-  const std::function<void()> on_lost_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   phase phase_ = phase::renewing;
   clock::time_point ends_at_;
-  // Late, so that they are joined first. The watcher is apart because a renewal can hang.
+  alarm_clock::alarm first_renewal_;
+  // Last, so that they are joined first. The watcher is apart because a renewal can hang.
   std::jthread renewer_;
   std::jthread watcher_;
-  // Set after all that it uses is made.
-  const alarm_clock::alarm first_renewal_;
 };
 
 }  // namespace idem::detail

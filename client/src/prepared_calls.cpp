@@ -45,13 +45,16 @@ prepared_calls::~prepared_calls() {
 
 void prepared_calls::deallocate() noexcept {
   try {
+    if (!usable_ || !connection_.is_open()) {
+      return;
+    }
+    // This throws if the caller has a transaction open, which a failure here would abort unseen.
+    const pqxx::nontransaction outside_any{connection_};
     for (const auto &[sql, name] : names_) {
-      if (usable_ && connection_.is_open()) {
-        connection_.unprepare(name);
-      }
+      connection_.unprepare(name);
     }
   } catch (const std::exception &) {
-    // In a failed transaction, they stay until the connection closes.
+    // They stay until the connection closes.
   }
 }
 

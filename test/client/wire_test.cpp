@@ -123,6 +123,18 @@ TEST_F(Wire, WrappersOnTheCallersConnectionArePreparedWhileItAsks) {
   EXPECT_TRUE(once("c"));
 }
 
+TEST_F(Wire, GivingUpPreparedWrappersLeavesAnOpenTransactionWhole) {
+  pqxx::connection own{db.direct().conninfo()};
+  pqxx::work tx{own};
+  {
+    const idem::prepared_wrappers prepared{own};
+    EXPECT_TRUE(idem::once(tx, "s", "k"));
+    tx.exec("DEALLOCATE ALL");
+  }
+  tx.commit();
+  EXPECT_EQ(db.value("SELECT idem_once('s', 'k')"), "f");
+}
+
 TEST_F(Wire, ManyClientsShareFewBackendsBehindPgBouncer) {
   const idem::test::pgbouncer pooler{idem::test::cluster::shared(), 2};
   idem::client client{db.direct().via(pooler.port()).conninfo()};

@@ -1,4 +1,6 @@
 #include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <idem/idem.hpp>
@@ -36,6 +38,28 @@ TEST_F(Locks, AShortLeaseIsRenewedThoughALongerOneWasTakenFirst) {
   const std::string first_end = db.value("SELECT lease_until FROM idem.lock WHERE name = 'quick'");
   db.wait_for("SELECT lease_until > $1 FROM idem.lock WHERE name = 'quick'", {first_end});
   EXPECT_TRUE(slow.held());
+}
+
+TEST_F(Locks, AreRenewedInAProcessThatWasForkedAfterAnEarlierOne) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer cannot start a thread after a fork of several";
+#endif
+  idem::test::process service{[&] {
+    idem::client own{db.conninfo()};
+    idem::lock{own, "before"}.release();
+    if (const pid_t child = fork(); child != 0) {
+      waitpid(child, nullptr, 0);
+      return;
+    }
+    const idem::lock after{own, "after", {.lease = 3s}};
+    idem::test::session{db.direct()}.wait_for(
+        "SELECT count(*) = 1 FROM pg_class WHERE relname = 'seen'");
+  }};
+  db.wait_for("SELECT count(*) = 1 FROM idem.locks WHERE name = 'after'");
+  const std::string first_end = db.value("SELECT lease_until FROM idem.lock WHERE name = 'after'");
+  db.wait_for("SELECT lease_until > $1 FROM idem.lock WHERE name = 'after'", {first_end});
+  db.exec("CREATE TABLE seen ()");
+  EXPECT_EQ(service.wait(), 0);
 }
 
 TEST_F(Locks, ExcludeUntilReleasedOrDestroyed) {

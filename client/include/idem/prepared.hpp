@@ -15,6 +15,8 @@ class prepared_calls;
 /// pool. The connection must outlive it and stay where it is. A second one throws
 /// pqxx::usage_error.
 ///
+/// Destroy it outside any transaction, or its statements stay until the connection closes.
+///
 /// It is for a connection that keeps its prepared statements: not one behind PgBouncer before 1.21.
 /// If they are lost, as by DISCARD ALL, one call throws pqxx::sql_error and the rest do without.
 class prepared_wrappers {
