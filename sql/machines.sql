@@ -178,6 +178,25 @@ END $$;
 CREATE TRIGGER hand_on AFTER UPDATE ON relays FOR EACH ROW EXECUTE FUNCTION hand_on();
 UPDATE relays SET state = 'b';
 SELECT key, string_agg(payload::jsonb ->> 'new_state', '') FROM idem_outbox_fetch('{relays}') GROUP BY key ORDER BY key;
+-- The same with several changes ahead of one: twenty machines share a topic and a key.
+DROP TABLE relays;
+CREATE TABLE relays (id int PRIMARY KEY);
+INSERT INTO relays VALUES (6), (7);
+DO $$
+BEGIN
+  FOR i IN 1..20 LOOP
+    EXECUTE format('ALTER TABLE relays ADD s%s text DEFAULT %L', i, 'a');
+    PERFORM idem_machine_define('relays', ('s' || i)::name, '{"a": ["b"], "b": ["c"]}', topic => 'relays');
+  END LOOP;
+END $$;
+CREATE OR REPLACE FUNCTION hand_on() RETURNS trigger LANGUAGE plpgsql AS
+  $$ BEGIN UPDATE relays SET s1 = 'c' WHERE id = 7; RETURN NULL; END $$;
+CREATE TRIGGER hand_on AFTER UPDATE ON relays FOR EACH ROW WHEN (NEW.id = 6) EXECUTE FUNCTION hand_on();
+DO $$
+BEGIN
+  EXECUTE (SELECT 'UPDATE relays SET ' || string_agg(format('s%s = %L', i, 'b'), ', ') FROM generate_series(1, 20) i);
+END $$;
+SELECT string_agg(payload::jsonb ->> 'new_state', '') FROM idem_outbox_fetch('{relays}') WHERE key = '7';
 DROP TABLE relays;
 DROP FUNCTION hand_on;
 

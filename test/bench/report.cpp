@@ -54,7 +54,7 @@ std::string chart(const std::vector<finding> &findings) {
   std::ostringstream marks;
   int y = 24;
   for (const finding &found : findings) {
-    if (found.rival.empty() || !found.goal) {
+    if (found.rival.empty() || !found.goal || !found.in.more_is_better) {
       continue;
     }
     const double ratio = median(found.rounds);

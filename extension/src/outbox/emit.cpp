@@ -63,9 +63,10 @@ store::Event new_event(const Message &message, Checkable checkable) {
           .headers = message.headers};
 }
 
-int64 enqueue(const store::Event &event, std::optional<int64> before) {
+int64 enqueue(const store::Event &event, std::optional<Gap> gap) {
   store::EventQueue queue{store::Access::write};
-  const int64 seq = before ? queue.insert_before(event, *before) : queue.append(event);
+  const int64 seq =
+      gap ? queue.insert_between(event, gap->after, gap->before) : queue.append(event);
   queue.close();
   signal_at_commit(kEventChannel);
   return seq;
@@ -78,8 +79,8 @@ void park_new(store::ParkedEvent event) {
   parked.close();
 }
 
-int64 emit(const Message &message, std::optional<int64> before) {
-  return enqueue(new_event(message), before);
+int64 emit(const Message &message, std::optional<Gap> gap) {
+  return enqueue(new_event(message), gap);
 }
 
 IDEM_FUNCTION(idem_emit) {

@@ -16,9 +16,14 @@ struct Message {
   Value headers = kNull;
 };
 
-// Returns the event's place in its topic. It goes last, or just before a place that an earlier call
-// of this transaction returned.
-int64 emit(const Message &message, std::optional<int64> before = std::nullopt);
+// Between two places that earlier calls of this transaction returned.
+struct Gap {
+  std::optional<int64> after;
+  int64 before;
+};
+
+// Returns the event's place in its topic. Without a gap, it goes last.
+int64 emit(const Message &message, std::optional<Gap> gap = std::nullopt);
 
 // Emits a message without a key once `after` has passed, and again after each delivery, each time
 // under a new id, with pauses that start at `after` and double up to an hour (or `after`, if that

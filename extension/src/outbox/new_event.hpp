@@ -21,7 +21,7 @@ Message message_arguments(const Arguments &arguments, int key_position);
 store::Event new_event(const Message &message, Checkable checkable = Checkable::no);
 
 // As emit.
-int64 enqueue(const store::Event &event, std::optional<int64> before = std::nullopt);
+int64 enqueue(const store::Event &event, std::optional<Gap> gap = std::nullopt);
 // Sets the event's seq.
 void park_new(store::ParkedEvent event);
 

@@ -52,7 +52,11 @@ void emit_in_order_of_writes(const outbox::Message &message, const TriggerRow &b
   while (earlier && all[*earlier].written_in > written_in) {
     later = std::exchange(earlier, all[*earlier].earlier);
   }
-  const int64 seq = outbox::emit(message, later ? std::optional{all[*later].seq} : std::nullopt);
+  std::optional<outbox::Gap> gap;
+  if (later) {
+    gap = {earlier ? std::optional{all[*earlier].seq} : std::nullopt, all[*later].seq};
+  }
+  const int64 seq = outbox::emit(message, gap);
   if (!may_overtake && !later) {
     return;
   }

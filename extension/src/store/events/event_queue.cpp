@@ -3,6 +3,8 @@
 namespace idem::store {
 namespace {
 
+constexpr int kProcessBits = 10;
+
 TableSpec event_spec{"event", event_row::kTypes, {"event_pkey"}};
 
 // Whether the topic may hold a seq that the shared counter does not know of: one from before a
@@ -21,8 +23,7 @@ bool may_have_unknown_seq(std::string_view topic) {
 // the process id, which keep seqs apart without shared memory. A sequence would change what
 // lastval() tells the caller, and logical replication would leave it behind.
 int64 next_seq(TimestampTz time, int64 above) {
-  constexpr int kProcessBits = 10;
-  // The lower half of a tick is left for insert_before.
+  // The lower half of a tick is left for insert_between.
   constexpr int kRoomBefore = 1 << (kProcessBits - 1);
   const auto lowest = static_cast<uint64>(std::max(time, (above >> kProcessBits) + 1));
   pg_atomic_uint64 &last_tick = shared().last_event_tick;
@@ -46,8 +47,19 @@ int64 EventQueue::append(Event event) {
   return event.seq;
 }
 
-int64 EventQueue::insert_before(Event event, int64 own_seq) {
-  event.seq = own_seq - 1;
+// It stays close to its neighbour, since the next one is likely to go on its other side.
+int64 EventQueue::insert_between(Event event, std::optional<int64> after, int64 before) {
+  const int64 before_tick = (before >> kProcessBits << kProcessBits) - 1;
+  const int64 floor = std::max(after.value_or(before_tick), before_tick);
+  const int64 step = std::max<int64>((before - floor) / 8, 1);
+  event.seq = floor == before_tick ? before - step : floor + step;
+  if (event.seq <= floor || event.seq >= before) {
+    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            errmsg("cannot keep the events of key \"%s\" in order",
+                   c_string(bytes_of(event.key.value))),
+            errdetail("Too many changes of its row were overtaken by a trigger's later change."),
+            errhint("Update the rows in separate statements."));
+  }
   insert(event);
   return event.seq;
 }

@@ -14,8 +14,9 @@ class EventQueue {
 
   // Gives the event a seq above that of every event which this transaction can know of.
   int64 append(Event event);
-  // Gives it the seq just below one that this transaction was given.
-  int64 insert_before(Event event, int64 own_seq);
+  // Gives it a seq between two that this transaction was given. There is room for 20 or more ahead
+  // of each appended event.
+  int64 insert_between(Event event, std::optional<int64> after, int64 before);
 
   // These go by the active snapshot.
   [[nodiscard]] Pass pass(std::string_view topic) const;
