@@ -60,7 +60,12 @@ SELECT idem_soft_delete_enable('stock');
 SELECT outcome FROM idem_delete('stock', '{"id": 7}');
 SELECT move('stock', '{"id": 7}', 'n', -2, 'a'), move('stock', '{"id": 7}', 'n', -2, 'b');
 
-DROP TABLE stock, moved.stock, days;
+-- NaN would pass any min.
+CREATE TABLE broken (id int PRIMARY KEY, n numeric);
+INSERT INTO broken VALUES (1, 'NaN');
+SELECT outcome FROM idem_adjust('broken', '{"id": 1}', 'n', -1000, 'a');
+
+DROP TABLE stock, moved.stock, days, broken;
 DROP SCHEMA moved;
 DROP FUNCTION move;
 TRUNCATE idem.record, idem.column_id;

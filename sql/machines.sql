@@ -110,6 +110,62 @@ SELECT idem_outbox_retry(topic => 'stuck');
 TABLE waiting;
 DROP TABLE tasks;
 
+-- A redrive follows a new key and new names, and keeps its pauses through any other change.
+CREATE SCHEMA shop;
+CREATE TYPE shop.region AS ENUM ('east');
+CREATE TABLE shop.carts (id int NOT NULL, region shop.region NOT NULL DEFAULT 'east', state text, UNIQUE (region, id));
+SELECT idem_machine_define('shop.carts', 'state', '{"paid": ["sent"]}');
+SELECT idem_redrive_define('shop.carts', 'paid', '1 hour', 'stuck');
+INSERT INTO shop.carts (id, state) VALUES (1, 'paid'), (2, 'paid'), (3, 'paid'), (4, 'paid');
+SELECT min(id::text) AS first FROM idem.parked_event \gset
+ALTER TABLE shop.carts ADD note text, ADD CHECK (id > 0), ALTER id TYPE bigint;
+CREATE INDEX ON shop.carts (note);
+SELECT min(id::text) = :'first' AS is_unchanged FROM idem.parked_event;
+CREATE UNIQUE INDEX narrower ON shop.carts (id);
+DELETE FROM shop.carts WHERE id = 1;
+DROP INDEX shop.narrower;
+DELETE FROM shop.carts WHERE id = 2;
+ALTER TYPE shop.region RENAME VALUE 'east' TO 'west';
+UPDATE shop.carts SET state = 'sent' WHERE id = 3;
+SELECT payload FROM idem.parked_event;
+ALTER TABLE shop.carts DROP CONSTRAINT carts_region_id_key;
+ALTER TABLE shop.carts ADD PRIMARY KEY (id) DEFERRABLE;
+ALTER TABLE shop.carts ADD PRIMARY KEY (id);
+ALTER TABLE shop.carts RENAME id TO number;
+ALTER TABLE shop.carts RENAME state TO phase;
+ALTER TABLE shop.carts RENAME TO baskets;
+SELECT payload FROM idem.parked_event;
+ALTER SCHEMA shop RENAME TO store;
+SELECT payload FROM idem.parked_event;
+ALTER TABLE store.baskets SET SCHEMA public;
+SELECT payload FROM idem.parked_event;
+DELETE FROM baskets;
+TABLE waiting;
+DROP TABLE baskets;
+DROP TYPE store.region;
+DROP SCHEMA store;
+
+-- Watching for that asks nothing of a role that has no use for the extension.
+BEGIN;
+CREATE ROLE regress_outsider;
+REVOKE USAGE ON SCHEMA idem FROM PUBLIC;
+SET ROLE regress_outsider;
+CREATE TEMP TABLE unrelated (id int);
+ALTER TABLE unrelated ADD PRIMARY KEY (id);
+DROP TABLE unrelated;
+ROLLBACK;
+
+-- A state in the primary key stays out of the events' key, and rules out a ref. Padding does not count.
+CREATE TABLE lamps (id int, state char(8), PRIMARY KEY (id, state));
+SELECT idem_machine_define('lamps', 'state', '{"on": ["off"], "off": ["on"]}', topic => 'lamps');
+INSERT INTO lamps VALUES (1, 'on');
+SELECT outcome FROM idem_transition('lamps', '{"id": 1, "state": "on"}', 'off', ref => 'a');
+SELECT outcome FROM idem_transition('lamps', '{"id": 1, "state": "on"}', 'off     ', 'on      ');
+UPDATE lamps SET state = 'on';
+SELECT key FROM idem.event WHERE topic = 'lamps';
+DELETE FROM idem.event WHERE topic = 'lamps';
+DROP TABLE lamps;
+
 -- A trigger that moves a row on leaves its events in order, and its redrive by its last state.
 CREATE TABLE steps (id int PRIMARY KEY, state text, deleted_at timestamptz);
 SELECT idem_machine_define('steps', 'state', '{"a": ["b"], "b": ["c"], "c": ["a"]}', topic => 'steps');

@@ -66,7 +66,31 @@ SELECT pay('world', '{"id": 7, "region": "e"}', 'd');
 DROP TABLE world;
 SELECT pay('north', '{"id": 7, "region": "n"}', 'a');
 
-DROP TABLE purse, north;
+-- A key may take a type that spells its values as before. Any other is refused like a lost column.
+CREATE TYPE pocket AS ENUM ('cash', 'card');
+CREATE TABLE seats (id int, day timestamp, kind pocket, n int DEFAULT 0, PRIMARY KEY (id, day, kind));
+INSERT INTO seats VALUES (1, '2027-02-01', 'cash');
+\set seat '''{"id": 1, "day": "2027-02-01", "kind": "cash"}'''
+SELECT pay('seats', :seat, 'a');
+ALTER TABLE seats ALTER id TYPE bigint;
+SELECT pay('seats', :seat, 'a');
+ALTER TABLE seats ALTER id TYPE text;
+ALTER TYPE pocket ADD VALUE 'bonus';
+SELECT pay('seats', :seat, 'a');
+ALTER TYPE pocket RENAME VALUE 'bonus' TO 'gift';
+SELECT pay('seats', :seat, 'a');
+-- Rows that are spelled as before keep their refs, also under an id that a restore has brought.
+UPDATE idem.column_id SET id = 255 WHERE col::text = 'public.seats.n';
+SELECT idem_forget_lost_refs('seats'), idem_forget_lost_refs('seats');
+SELECT DISTINCT id, spellings FROM idem.column_id WHERE col::text = 'public.seats.n';
+SELECT pay('seats', :seat, 'b');
+ALTER TABLE seats ALTER day TYPE timestamptz;
+SELECT pay('seats', :seat, 'b');
+ALTER TABLE seats ALTER day TYPE timestamp;
+SELECT pay('seats', :seat, 'b');
+
+DROP TABLE purse, north, seats;
+DROP TYPE pocket;
 DROP FUNCTION pay;
 DROP ROLE regress_stranger;
 TRUNCATE idem.record, idem.column_id;

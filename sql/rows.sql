@@ -160,3 +160,34 @@ BEGIN;
 SELECT outcome FROM idem_get('only_read', '{"id": 1}');
 SELECT pg_current_xact_id_if_assigned() IS NULL AS wrote_nothing;
 COMMIT;
+
+-- A repeated insert leaves nothing of what its BEFORE triggers and defaults did, and cannot fail by them.
+CREATE TABLE account (balance int CHECK (balance >= 0), last_number int);
+INSERT INTO account VALUES (100, 0);
+CREATE FUNCTION post() RETURNS trigger LANGUAGE plpgsql AS
+  $$ BEGIN UPDATE account SET balance = balance + NEW.amount; RETURN NEW; END $$;
+CREATE FUNCTION next_number() RETURNS int LANGUAGE sql AS
+  $$ UPDATE account SET last_number = last_number + 1 RETURNING last_number $$;
+CREATE TABLE ledger (ref text PRIMARY KEY, amount int) PARTITION BY LIST (ref);
+CREATE TABLE ledger_rest PARTITION OF ledger DEFAULT;
+CREATE TABLE invoices (ref text PRIMARY KEY, number text DEFAULT 'no. ' || next_number());
+SELECT outcome FROM idem_insert('ledger', '{"ref": "before the trigger"}');
+CREATE TRIGGER post BEFORE INSERT ON ledger_rest FOR EACH ROW EXECUTE FUNCTION post();
+SELECT outcome FROM unnest('{-70, -70, -5}'::int[]) amount,
+  idem_insert('ledger', jsonb_build_object('ref', 'a', 'amount', amount), or_fail => false);
+SELECT outcome, data FROM unnest('{a, a, b}'::text[]) ref, idem_insert('invoices', jsonb_build_object('ref', ref));
+TABLE account;
+DROP TABLE account, ledger, invoices;
+DROP FUNCTION post, next_number;
+
+-- Values inside arrays and composites are read as those of columns are.
+CREATE TYPE price AS (cents int, extra jsonb);
+CREATE DOMAIN known_price AS price;
+CREATE TABLE offers (id int PRIMARY KEY, price price, prices known_price[], sizes int[]);
+SELECT * FROM idem_insert('offers', '{"id": 1, "price": {"cents": 5.0, "extra": {"any": 1.0}}, "sizes": [[7.0]]}');
+SELECT * FROM idem_insert('offers', '{"id": 2, "price": {"amount": 5}}');
+SELECT * FROM idem_insert('offers', '{"id": 2, "prices": [{"Cents": 5}]}');
+SELECT * FROM idem_insert('offers', '{"id": 2, "sizes": [7.5]}');
+DROP TABLE offers;
+DROP DOMAIN known_price;
+DROP TYPE price;

@@ -108,3 +108,22 @@ RESET ROLE;
 DROP TABLE closed.users;
 DROP SCHEMA closed;
 DROP ROLE regress_auditor;
+
+-- Each index is judged by the marker that it names. A null marker in the key undoes any condition.
+CREATE TABLE twice (email text, code text, nick text, is_deleted boolean DEFAULT false, deleted_at timestamptz,
+                    UNIQUE (email, deleted_at));
+CREATE UNIQUE INDEX sound ON twice (code) WHERE deleted_at IS NULL;
+CREATE UNIQUE INDEX sound_too ON twice (code, deleted_at) WHERE deleted_at IS NOT NULL;
+CREATE UNIQUE INDEX idle ON twice (nick, deleted_at) WHERE deleted_at IS NULL;
+SELECT index_name, problem, fix[1] FROM idem_audit();
+SELECT unnest(fix) FROM idem_audit() \gexec
+SELECT count(*) FROM idem_audit();
+INSERT INTO twice (email) VALUES ('a'), ('a');
+INSERT INTO twice (nick) VALUES ('a'), ('a');
+
+-- No partial index can be deferred.
+CREATE TABLE places (position int UNIQUE DEFERRABLE, deleted_at timestamptz);
+SELECT detail, fix FROM idem_audit();
+CREATE UNIQUE INDEX ON places (position) WHERE deleted_at IS NULL;
+SELECT idem_unique_retire('places_position_key');
+DROP TABLE twice, places;

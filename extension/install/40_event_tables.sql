@@ -57,7 +57,8 @@ COMMENT ON TABLE idem.parked_event IS 'a row for each event that is delayed, fai
 CREATE TABLE idem.event_schedule (
   id uuid PRIMARY KEY,
   definition uuid NOT NULL,
-  identity uuid NOT NULL
+  identity uuid NOT NULL,
+  naming uuid NOT NULL  -- Of the names that the identity and the payload were written with.
 ) USING heap;
 CREATE INDEX event_schedule_identity_idx ON idem.event_schedule (definition, identity);
 COMMENT ON TABLE idem.event_schedule IS 'a row for each repeating event that has not been cancelled';

@@ -58,12 +58,13 @@ CREATE TABLE idem.column_id (
   entry uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   col idem.column_pointer NOT NULL,
   id bigint NOT NULL,
-  key idem.column_pointer[] NOT NULL
+  key idem.column_pointer[] NOT NULL,
+  spellings text[] NOT NULL  -- See src/rows/spelling.hpp.
 );
 COMMENT ON TABLE idem.column_id IS 'the lasting ids under which each column''s refs were spent, and the key that named the rows';
 
 CREATE FUNCTION @extschema@.idem_forget_lost_refs(tbl regclass) RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION @extschema@.idem_forget_lost_refs IS 'gives up the refs that were spent under a key that has lost a column';
+COMMENT ON FUNCTION @extschema@.idem_forget_lost_refs IS 'gives up the refs that were spent under a key that has lost a column, or changed its type';
 
 CREATE FUNCTION idem.raise_version() RETURNS trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_raise_version';

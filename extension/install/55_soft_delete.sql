@@ -78,19 +78,23 @@ COMMENT ON FUNCTION idem.enabled_marker IS 'internal: the marker that idem_soft_
 
 -- deleted_at: paranoia, Laravel, GORM, TypeORM, Sequelize, Prisma. discarded_at: discard. deleted:
 -- django-safedelete, MyBatis-Plus. is_removed: django-model-utils. Case and underscores aside.
-CREATE FUNCTION idem.likely_marker(tbl regclass) RETURNS idem.marker LANGUAGE sql STABLE
+-- Of several, it is one that the index names: in its key, or else in an expression.
+CREATE FUNCTION idem.likely_marker(i pg_index) RETURNS idem.marker LANGUAGE sql STABLE
   SET search_path = pg_catalog, pg_temp AS $$
-  SELECT coalesce(idem.enabled_marker(tbl), (
-    SELECT idem.make_marker(tbl, a.attname, code)
+  SELECT coalesce(idem.enabled_marker(i.indrelid), (
+    SELECT idem.make_marker(i.indrelid, a.attname, code)
     FROM pg_attribute a, idem.base_type(a.atttypid) t, lower(replace(a.attname, '_', '')) plain,
          LATERAL (SELECT CASE WHEN t.typcategory IN ('N', 'S') THEN coalesce(
            (SELECT substring(pg_get_expr(d.adbin, d.adrelid) FROM '^''?([0-9Nn])(''|$)')
             FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum),
            CASE WHEN t.typcategory = 'N' THEN '0' END) END) c (code)
-    WHERE a.attrelid = tbl AND a.attnum > 0 AND NOT a.attisdropped
+    WHERE a.attrelid = i.indrelid AND a.attnum > 0 AND NOT a.attisdropped
       AND plain ~ '^((is)?(soft)?(deleted|discarded|removed|destroyed|trashed)(at|on|date|time|flag)?|is(del|delete)|(del|delete)(at|date|time|flag)|datedeleted)$'
       AND (t.typcategory = 'B' OR t.typcategory = 'D' AND NOT a.attnotnull OR code IS NOT NULL)
-    ORDER BY t.typcategory = 'D', a.attnum LIMIT 1))
+    ORDER BY a.attnum = ANY (i.indkey) AND t.typcategory = 'D' DESC, a.attnum = ANY (i.indkey) DESC,
+             EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = i.indexrelid
+                     AND refobjid = i.indrelid AND refobjsubid = a.attnum) DESC,
+             t.typcategory = 'D', a.attnum LIMIT 1))
 $$;
-COMMENT ON FUNCTION idem.likely_marker IS 'internal: a table''s marker, or the column that an ORM would use as one';
+COMMENT ON FUNCTION idem.likely_marker IS 'internal: the marker of an index''s table, or the column that an ORM would use as one';
 

@@ -183,7 +183,8 @@ CREATE FUNCTION idem.replacement_for(old pg_index, marker idem.marker) RETURNS r
   WHERE i.indrelid = old.indrelid
     AND CASE WHEN i.indrelid = old.indrelid AND i.indexrelid <> old.indexrelid
                   AND i.indnullsnotdistinct >= old.indnullsnotdistinct AND marker.col IS NOT NULL
-        THEN idem.covers_live_rows(i.indexrelid, marker.col, marker.live, old.indexrelid)
+        THEN (idem.covers_live_rows(i.indexrelid, marker.col, marker.live, NULL)
+              OR idem.covers_live_rows(i.indexrelid, marker.col, marker.live, old.indexrelid))
              AND idem.index_elements(i.indexrelid) <@ (idem.index_elements(old.indexrelid, marker.number) || ARRAY(
                SELECT idem.lowered(old.indrelid, a.attname)
                FROM idem.index_parts(old.indexrelid) p
@@ -195,7 +196,8 @@ COMMENT ON FUNCTION idem.replacement_for IS 'internal: a valid index over live r
 
 CREATE FUNCTION idem.index_needed_by(old pg_index) RETURNS text LANGUAGE sql STABLE
 RETURN coalesce(
-  CASE WHEN (old).indisprimary THEN 'the primary key' WHEN (old).indisreplident THEN 'the replica identity' END,
+  CASE WHEN (old).indisprimary THEN 'the primary key' WHEN (old).indisreplident THEN 'the replica identity'
+       WHEN NOT (old).indimmediate THEN 'a deferrable constraint' END,
   (SELECT pg_catalog.format('foreign key %I of table %s', conname, conrelid::regclass)
    FROM pg_depend d JOIN pg_constraint c ON c.oid = d.objid
    WHERE d.refclassid = 'pg_class'::regclass::oid AND d.refobjid = (old).indexrelid
@@ -223,7 +225,7 @@ BEGIN
     PERFORM idem.fail('2BP01', format('index %s is needed by %s', old_index, idem.index_needed_by(old)),
                       'An index over live rows cannot serve that. Base it on a key that is never reused.');
   END IF;
-  replacement := idem.replacement_for(old, idem.likely_marker(tbl));
+  replacement := idem.replacement_for(old, idem.likely_marker(old));
   IF replacement IS NULL THEN
     PERFORM idem.fail('55000', format('index %s has no valid replacement', old_index),
                       'Build one with the fix that idem_audit gives, or with idem_unique_sql. '

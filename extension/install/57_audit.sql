@@ -27,8 +27,11 @@ DECLARE
   mention text := format('(^|[^\w"])%s($|[^\w"])',
                          regexp_replace(quote_ident(marker.col), '\W', '\\\&', 'g'));
   expressions text := concat_ws(' ', pg_get_expr(i.indpred, i.indrelid), pg_get_expr(i.indexprs, i.indrelid));
+  -- A condition that picks the live rows does not help if their null marker is in the key too.
+  has_null_in_key boolean := CASE WHEN marker.is_timestamp AND marker.number = ANY (keys)
+                                  THEN idem.covers_live_rows(i.indexrelid, marker.col, NULL, NULL) ELSE false END;
 BEGIN
-  IF regexp_replace(expressions, '''[^'']*''', '', 'g') ~ mention OR keys = ARRAY[marker.number]
+  IF regexp_replace(expressions, '''[^'']*''', '', 'g') ~ mention AND NOT has_null_in_key OR keys = ARRAY[marker.number]
     -- Values that the database makes up are never asked for a second time.
     OR EXISTS (SELECT FROM pg_index p WHERE p.indrelid = i.indrelid AND p.indisprimary
                AND ARRAY(SELECT number FROM idem.index_parts(p.indexrelid)) <@ keys)
@@ -55,7 +58,8 @@ CREATE FUNCTION idem.index_fix(i pg_index, marker idem.marker) RETURNS text[]
       trim(regexp_replace(array_to_string(elements, '_'), '(::\w+|\W)+', '_', 'g'), '_'),
       format('(%s)%s WHERE %s%s', array_to_string(elements, ', '),
              CASE WHEN i.indnullsnotdistinct THEN ' NULLS NOT DISTINCT' END, marker.live_test,
-             ' AND (' || pg_get_expr(i.indpred, i.indrelid) || ')'))
+             CASE WHEN NOT idem.covers_live_rows(i.indexrelid, marker.col, marker.live, NULL)
+                  THEN ' AND (' || pg_get_expr(i.indpred, i.indrelid) || ')' END))
     FROM idem.index_elements(i.indexrelid, marker.number) elements
     WHERE idem.replacement_for(i, marker) IS NULL
   ) || (SELECT format('SELECT %s.idem_unique_retire(%L)', extnamespace::regnamespace, i.indexrelid::regclass)
@@ -69,7 +73,7 @@ COMMENT ON TYPE idem.audit_result IS 'a faulty unique index, as idem_audit repor
 CREATE FUNCTION @extschema@.idem_audit() RETURNS SETOF idem.audit_result
   LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   WITH marked AS MATERIALIZED (
-    SELECT i, idem.likely_marker(i.indrelid) AS marker
+    SELECT i, idem.likely_marker(i) AS marker
     FROM pg_index i JOIN pg_class t ON t.oid = i.indrelid
     WHERE i.indisunique AND i.indisvalid AND NOT i.indisprimary AND t.relkind IN ('r', 'p')
       AND t.relnamespace <> 'pg_catalog'::regnamespace AND NOT pg_is_other_temp_schema(t.relnamespace)

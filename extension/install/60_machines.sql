@@ -79,6 +79,22 @@ END
 $$;
 COMMENT ON FUNCTION idem.complete_transitions IS 'internal: checks a state machine''s definition';
 
+CREATE FUNCTION idem.refuse_strays(tbl regclass, col name, transitions jsonb) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  strays text;
+BEGIN
+  EXECUTE format('SELECT string_agg(quote_nullable(state), '', '') FROM ('
+                 'SELECT DISTINCT %I::text COLLATE "C" FROM %s WHERE ($1 ? %1$I::text) IS NOT TRUE '
+                 'ORDER BY 1 LIMIT 10) s (state)', col, tbl) INTO strays USING transitions;
+  IF strays IS NOT NULL THEN
+    PERFORM idem.fail('23514', format('rows of table %s are in states that the machine lacks: %s', tbl, strays),
+                      'Update those rows first, or add their states, as in {"legacy": []}.');
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION idem.refuse_strays IS 'internal: an error if a row is in none of these states';
+
 CREATE FUNCTION @extschema@.idem_machine_define(
     tbl regclass, col name, transitions jsonb,
     initial text[] DEFAULT NULL, topic text DEFAULT NULL,
@@ -87,7 +103,9 @@ CREATE FUNCTION @extschema@.idem_machine_define(
 DECLARE
   defined idem.table_settings;
   options jsonb;
-  strays text;
+  redriven text;
+  scan_start timestamptz;
+  is_scan_short boolean;
 BEGIN
   PERFORM idem.begin_change(tbl, lock_timeout), idem.require_value(col, 'col'),
           idem.require_value(transitions, 'transitions');
@@ -102,20 +120,16 @@ BEGIN
     RETURN;
   END IF;
 
-  SELECT s.options ->> 'state' INTO strays FROM idem.settings_of(tbl, 'redrive') s
+  SELECT s.options ->> 'state' INTO redriven FROM idem.settings_of(tbl, 'redrive') s
   WHERE s.col = $2 AND NOT transitions ? (s.options ->> 'state');
   IF FOUND THEN
-    PERFORM idem.fail('55000', format('state "%s" has a redrive', strays),
+    PERFORM idem.fail('55000', format('state "%s" has a redrive', redriven),
                       'Keep the state, or call idem_redrive_drop first.');
   END IF;
-  -- Before the lock, so that writers do not wait for the scan.
-  EXECUTE format('SELECT string_agg(quote_nullable(state), '', '') FROM ('
-                 'SELECT DISTINCT %I::text COLLATE "C" FROM %s WHERE ($1 ? %1$I::text) IS NOT TRUE '
-                 'ORDER BY 1 LIMIT 10) s (state)', col, tbl) INTO strays USING transitions;
-  IF strays IS NOT NULL THEN
-    PERFORM idem.fail('23514', format('rows of table %s are in states that the machine lacks: %s', tbl, strays),
-                      'Update those rows first, or add their states, as in {"legacy": []}.');
-  END IF;
+  -- Before the lock, so that writers do not wait for a long scan.
+  scan_start := clock_timestamp();
+  PERFORM idem.refuse_strays(tbl, col, transitions);
+  is_scan_short := clock_timestamp() - scan_start <= lock_timeout;
 
   PERFORM idem.put_setting(tbl, col, 'machine', options,
     coalesce(split_part(defined.trigger_name, ' (', 1),
@@ -126,6 +140,10 @@ BEGIN
   -- Triggers fire in order of name, and this one must announce a change before another builds on it.
   EXECUTE format('CREATE OR REPLACE TRIGGER "!idem_machine" AFTER INSERT OR UPDATE OR DELETE ON %s '
                  'FOR EACH ROW EXECUTE FUNCTION idem.follow_machines()', tbl);
+  -- For what was written meanwhile.
+  IF is_scan_short THEN
+    PERFORM idem.refuse_strays(tbl, col, transitions);
+  END IF;
 END
 $$;
 COMMENT ON FUNCTION @extschema@.idem_machine_define IS 'binds every writer of a column to a state machine';

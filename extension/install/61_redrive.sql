@@ -101,6 +101,27 @@ CREATE FUNCTION idem.dropped_redrives(OUT id text, OUT tbl regclass) RETURNS SET
 $$;
 COMMENT ON FUNCTION idem.dropped_redrives IS 'internal: the redrives that lost a trigger to the current command';
 
+-- DROP INDEX does not say whose index it was, but matters only where there is no primary key.
+CREATE FUNCTION idem.dependent_redriven_tables() RETURNS SETOF regclass
+  LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  SELECT DISTINCT t.oid FROM pg_trigger s JOIN pg_class t ON t.oid = s.tgrelid
+  WHERE s.tgfoid = 'idem.setting'::regproc AND starts_with(s.tgname, 'idem_redrive ') AND t.relpersistence = 'p'
+    AND (NOT EXISTS (SELECT FROM pg_index WHERE indrelid = t.oid AND indisprimary)
+         OR EXISTS (SELECT FROM pg_event_trigger_ddl_commands() c, pg_attribute a
+                    WHERE a.attrelid = t.oid AND c.objid IN (t.relnamespace, (idem.base_type(a.atttypid)).oid)))
+$$;
+COMMENT ON FUNCTION idem.dependent_redriven_tables IS 'internal: the tables with a redrive that may have the schema, type or index of the current command';
+
+CREATE FUNCTION idem.altered_redriven_tables() RETURNS SETOF regclass
+  LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  SELECT DISTINCT altered
+  FROM pg_event_trigger_ddl_commands() c,
+       coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = c.objid), c.objid) altered
+  WHERE c.classid = 'pg_class'::regclass
+    AND EXISTS (SELECT FROM idem.settings_of(coalesce(pg_partition_root(altered), altered), 'redrive'))
+$$;
+COMMENT ON FUNCTION idem.altered_redriven_tables IS 'internal: the tables with a redrive that the current command has changed';
+
 -- Two tables with one redrive id would cancel each other's announcements.
 CREATE FUNCTION idem.refuse_copied_redrive(name name) RETURNS void
   LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
@@ -113,9 +134,11 @@ COMMENT ON FUNCTION idem.refuse_copied_redrive IS 'internal: an error if two tab
 
 CREATE FUNCTION idem.follow_ddl() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_follow_ddl';
-COMMENT ON FUNCTION idem.follow_ddl IS 'internal: keeps redrives right when tables and partitions come and go';
+COMMENT ON FUNCTION idem.follow_ddl IS 'internal: keeps redrives right when tables and partitions come, go or change';
 
 CREATE EVENT TRIGGER idem_redrive_drops ON sql_drop EXECUTE FUNCTION idem.follow_ddl();
-CREATE EVENT TRIGGER idem_redrive_partitions ON ddl_command_end
-  WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE TRIGGER') EXECUTE FUNCTION idem.follow_ddl();
+CREATE EVENT TRIGGER idem_redrive_changes ON ddl_command_end
+  WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE TRIGGER', 'CREATE INDEX', 'ALTER INDEX', 'DROP INDEX',
+               'ALTER SCHEMA', 'ALTER TYPE')
+  EXECUTE FUNCTION idem.follow_ddl();
 

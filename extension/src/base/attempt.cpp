@@ -6,7 +6,7 @@ extern "C" {
 
 namespace idem {
 
-ErrorData *attempt(void (*work)(void *), void *context, bool (*is_expected)(const ErrorData &)) {
+ErrorData *attempt(bool (*work)(void *), void *context, bool (*is_expected)(const ErrorData &)) {
   MemoryContext memory = CurrentMemoryContext;
   ResourceOwner owner = CurrentResourceOwner;
   ErrorData *volatile error = nullptr;
@@ -14,8 +14,11 @@ ErrorData *attempt(void (*work)(void *), void *context, bool (*is_expected)(cons
   MemoryContextSwitchTo(memory);
   PG_TRY();
   {
-    work(context);
-    ReleaseCurrentSubTransaction();
+    if (work(context)) {
+      ReleaseCurrentSubTransaction();
+    } else {
+      RollbackAndReleaseCurrentSubTransaction();
+    }
   }
   PG_CATCH();
   {

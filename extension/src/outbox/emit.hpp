@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arguments.hpp"
-#include "base/digest.hpp"
+#include "store/events/schedule_table.hpp"
 
 namespace idem::outbox {
 
@@ -28,8 +28,8 @@ int64 emit(const Message &message, std::optional<Gap> gap = std::nullopt);
 // Emits a message without a key once `after` has passed, and again after each delivery, each time
 // under a new id, with pauses that start at `after` and double up to an hour (or `after`, if that
 // is longer). It replaces an earlier schedule of the same definition and identity.
-void schedule_repeating(const Digest &definition, const Digest &identity, const Message &message,
-                        Duration after);
+void schedule_repeating(const store::Schedule &schedule, const Message &message, Duration after);
+bool repeats_under_other_naming(const Digest &definition, const Digest &naming);
 
 // These never wait for a relay. An announcement that a relay has already fetched may still arrive.
 void cancel_repeating(const Digest &definition, const Digest &identity);

@@ -28,16 +28,22 @@ void cancel_schedules(const Digest &definition, std::optional<Digest> identity) 
 
 }  // namespace
 
-void schedule_repeating(const Digest &definition, const Digest &identity, const Message &message,
-                        Duration after) {
+void schedule_repeating(const store::Schedule &schedule, const Message &message, Duration after) {
   Assert(!message.key);
-  cancel_schedules(definition, identity);
+  cancel_schedules(schedule.definition, schedule.identity);
   store::ParkedEvent event{new_event(message)};
   event.due_at = event.ready_at = idem::after(event.created_at, after);
   event.schedule = event.id;
   event.pause = after;
-  store::insert_schedule(event.id, definition, identity);
+  store::insert_schedule(event.id, schedule);
   park_new(event);
+}
+
+bool repeats_under_other_naming(const Digest &definition, const Digest &naming) {
+  store::begin_latest_snapshot();
+  const bool found = store::has_schedule_named_otherwise(definition, naming);
+  store::end_latest_snapshot();
+  return found;
 }
 
 void cancel_repeating(const Digest &definition, const Digest &identity) {

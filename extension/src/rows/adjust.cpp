@@ -73,6 +73,10 @@ struct Movement {
   }
 
   void add_condition(Statement &sql) const {
+    // NaN counts as above every number, so it would pass any min.
+    if (column.type == NUMERICOID) {
+      sql << " AND " << column.quoted << " OPERATOR(pg_catalog.<>) 'NaN'::pg_catalog.numeric";
+    }
     if (bound.isnull) {
       sql << " AND " << column.quoted << " IS NOT NULL";
       return;
@@ -94,6 +98,12 @@ struct Movement {
         column.type == NUMERICOID
             ? stored.value
             : NumericGetDatum(int64_to_numeric(integer_of(column.type, stored.value)));
+    if (numeric_is_nan(DatumGetNumeric(amount))) {
+      ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+              errmsg("cannot adjust NaN in column \"%s\"", column.name.data()),
+              errdetail("%s has no number there.", name_row(target)),
+              errhint("Set the column to a number first."));
+    }
     const Datum sum = DirectFunctionCall2(numeric_add, amount, delta);
     if (bound.isnull || compare_numbers(sum, bound.value) * direction <= 0) {
       return std::nullopt;

@@ -5,6 +5,7 @@
 #include "outbox/emit.hpp"
 #include "rows/announcement_order.hpp"
 #include "rows/identity.hpp"
+#include "rows/spelling.hpp"
 
 extern "C" {
 #include "access/table.h"
@@ -60,11 +61,50 @@ bool is_in_state(const Redrive &redrive, const TriggerRow &row) {
   return state != nullptr && strcmp(state, redrive.state) == 0 && row.is_live();
 }
 
+// All that a row's announcement and its identity are written with, but for the row's values.
+Digest naming_of(const Table &table, const Redrive &redrive) {
+  Hasher hasher;
+  hasher.add_text(table.root_name).add_text(redrive.column->name);
+  Array<const Column *> key;
+  for (const IndexPart &part : identity_index(table).parts) {
+    hasher.add_text(key.add(part.column)->name);
+  }
+  for (const std::string_view spelling : spellings_of({key.begin(), key.size()})) {
+    hasher.add_text(spelling);
+  }
+  return hasher.finish();
+}
+
 void start_redriving(const Redrive &redrive, const TriggerRow &row) {
-  outbox::schedule_repeating(digest_of(redrive.id), digest_of(identity_of_row(row)),
-                             message_about(row, *redrive.column, redrive.topic,
-                                           {json_member("state", json_string(redrive.state))}),
-                             redrive.after);
+  outbox::schedule_repeating(
+      {digest_of(redrive.id), digest_of(identity_of_row(row)), naming_of(row.table, redrive)},
+      message_about(row, *redrive.column, redrive.topic,
+                    {json_member("state", json_string(redrive.state))}),
+      redrive.after);
+}
+
+// While such a key is being shifted, two rows have one identity, and one would cancel the other.
+void refuse_deferrable_key(const Table &table) {
+  if (identity_index(table).is_deferrable) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("cannot redrive the rows of table %s, whose key is deferrable", table.name),
+            errhint("Give it a primary key that is NOT DEFERRABLE."));
+  }
+}
+
+// A state in the primary key, as partitioning by state needs, would change the key with each event.
+std::string_view event_key_of(const TriggerRow &row) {
+  Array<Parameter> values;
+  for (const IndexPart &part : identity_index(row.table).parts) {
+    if (std::ranges::find(row.table.machines, part.column, &Machine::column) ==
+        row.table.machines.end()) {
+      values.add({part.column->type, row[*part.column]});
+    }
+  }
+  const std::string_view key = identity_text({values.begin(), values.size()});
+  return key.empty() || key.size() > kMaxIdentifierBytes
+             ? canonical_text(UUIDOID, digest_of(key).datum())
+             : key;
 }
 
 const Redrive *find_redrive(const Table &table, std::string_view id) {
@@ -109,10 +149,7 @@ void announce_change(const Machine &machine, const TriggerRow &before, const Tri
   outbox::Message message = message_about(row, *machine.column, machine.topic,
                                           {json_member("old_state", json_string(old_state)),
                                            json_member("new_state", json_string(new_state))});
-  message.key = identity_of_row(row);
-  if (message.key->empty() || message.key->size() > kMaxIdentifierBytes) {
-    message.key = canonical_text(UUIDOID, digest_of(*message.key).datum());
-  }
+  message.key = event_key_of(row);
   emit_in_order_of_writes(message, before, row);
 }
 
@@ -142,7 +179,7 @@ void restart_redrive(Oid table, std::string_view id) {
     return;
   }
   require(Level::app, named.root_owner);
-  identity_index(named);
+  refuse_deferrable_key(named);
   LockRelationOid(named.root, ShareRowExclusiveLock);
   const List *tables = find_all_inheritors(named.root, ShareRowExclusiveLock, nullptr);
   stop_redrive(id);
@@ -150,6 +187,21 @@ void restart_redrive(Oid table, std::string_view id) {
     Relation relation = table_open(list_nth_oid(tables, i), NoLock);
     start_with_stored_rows(relation, id);
     table_close(relation, NoLock);
+  }
+}
+
+void restart_renamed_redrives(Oid table) {
+  LockRelationOid(table, AccessShareLock);
+  const Table &altered = describe(table);
+  // A migration may be between two keys, and will come by again.
+  if (altered.unique_indexes.empty() || describe(altered.root).unique_indexes.empty()) {
+    return;
+  }
+  for (const Redrive &redrive : altered.redrives) {
+    refuse_deferrable_key(altered);
+    if (outbox::repeats_under_other_naming(digest_of(redrive.id), naming_of(altered, redrive))) {
+      restart_redrive(altered.root, redrive.id);
+    }
   }
 }
 

@@ -1,6 +1,8 @@
 // idem_insert: insert, or get the row that is there.
+#include "base/attempt.hpp"
 #include "base/function.hpp"
 #include "rows/guard.hpp"
+#include "rows/insert_effects.hpp"
 
 extern "C" {
 #include "utils/array.h"
@@ -97,7 +99,15 @@ Row try_insert(const Target &target, Fields fields, bool yields_to_any_index) {
     sql << ") WHERE " << target.index->predicate;
   }
   add_returning(sql << " DO NOTHING", target);
-  return run_for_row(sql, target);
+  if (!has_effects_before_insert(target.table)) {
+    return run_for_row(sql, target);
+  }
+  Row row = nullptr;
+  keep_only_if([&] {
+    row = run_for_row(sql, target);
+    return row != nullptr;
+  });
+  return row;
 }
 
 // The row that keeps the new one out of an index on the key's columns.
@@ -128,7 +138,19 @@ void require_indexed(const Target &target, Row row) {
   }
 }
 
+Answer answer_about_twin(const Found &twin) {
+  return !twin.is_live ? Answer{"mismatch", nullptr, "has the key of a soft-deleted row"}
+         : twin.agrees ? Answer{"exists", twin.row}
+                       : Answer{"mismatch", nullptr, "exists with other values"};
+}
+
 Answer insert_or_get(const Target &target, Fields fields, Fields compared) {
+  // A trigger that let the first call through may refuse its repeat, as for want of funds.
+  if (has_effects_before_insert(target.table)) {
+    if (const Found twin = find_twin(target, compared); twin.row != nullptr) {
+      return answer_about_twin(twin);
+    }
+  }
   for (int round = 0; round < kMostRounds; ++round) {
     // A racing twin can collide in any unique index, so the first round yields to them all. If
     // there is no twin after all, the next one raises the violation.
@@ -137,9 +159,7 @@ Answer insert_or_get(const Target &target, Fields fields, Fields compared) {
       return {"applied", row};
     }
     if (const Found twin = find_twin(target, compared); twin.row != nullptr) {
-      return !twin.is_live ? Answer{"mismatch", nullptr, "has the key of a soft-deleted row"}
-             : twin.agrees ? Answer{"exists", twin.row}
-                           : Answer{"mismatch", nullptr, "exists with other values"};
+      return answer_about_twin(twin);
     }
   }
   if (check_enable_rls(target.table.oid, InvalidOid, true) != RLS_ENABLED) {

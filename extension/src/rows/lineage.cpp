@@ -6,6 +6,7 @@
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "rows/identity.hpp"
+#include "rows/spelling.hpp"
 #include "rows/target.hpp"
 #include "store/column_ids.hpp"
 
@@ -30,12 +31,14 @@ using KeyColumns = std::span<const Column *>;
 // A lineage as a whole partition tree has it.
 struct TreeLineage {
   int64 id;
-  // Columns of the table that the call names. One that was dropped is null.
+  // Columns of the table that the call names.
   KeyColumns key;
   // The tables that have a copy of it.
   List *holders = NIL;
   // It covers every row of the tree.
   bool is_shared = false;
+  // The holders whose copy knows all of the key's present spellings.
+  List *informed = NIL;
 };
 
 ColumnPointer pointer_into(Oid table, const Column &column) {
@@ -53,6 +56,7 @@ std::span<const ColumnId> stored_ids(const List *tree, const Column &column) {
   return store::find_column_ids({pointers.begin(), end});
 }
 
+// A column that was dropped is null.
 KeyColumns stored_key(const Table &table, const ColumnId &stored) {
   const auto key = allocate<const Column *>(stored.key.size());
   std::transform(stored.key.begin(), stored.key.end(), key.begin(), [&](ColumnPointer pointer) {
@@ -64,6 +68,23 @@ KeyColumns stored_key(const Table &table, const ColumnId &stored) {
 
 bool includes(KeyColumns key, const Column *column) {
   return std::find(key.begin(), key.end(), column) != key.end();
+}
+
+// Whether the refs that were spent under an entry can still be found.
+bool is_intact(KeyColumns key, const ColumnId &stored) {
+  return !includes(key, nullptr) && keeps_names(spellings_of(key), stored.spellings);
+}
+
+[[noreturn]] void fail_lost_key(const Table &table, const Column &column, KeyColumns key) {
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("cannot tell which refs were spent on column \"%s\" of table %s",
+                 column.name.data(), table.name),
+          errdetail("Some were spent under a key that has since %s.",
+                    includes(key, nullptr) ? "lost a column"
+                                           : "changed a column's type or an enum's label"),
+          errhint("Once none of those calls can be retried, run idem_forget_lost_refs(%s).",
+                  quote_literal_cstr(table.root_name)));
+  pg_unreachable();
 }
 
 // The highest table that has a key decides, so that a row has one name by whichever it is reached.
@@ -101,24 +122,6 @@ int64 first_id(Oid root, const Column &column, KeyColumns key) {
   return id;
 }
 
-// Lists the table's partition tree, and has the description outdated when the tree changes.
-List *watch_tree(const Table &table) {
-  List *watched = NIL;
-  for (;;) {
-    List *tree = find_all_inheritors(table.root, NoLock, nullptr);
-    if (equal(tree, watched)) {
-      return tree;
-    }
-    for (int i = 0; i < list_length(tree); ++i) {
-      if (const Oid member = list_nth_oid(tree, i);
-          get_rel_relkind(member) == RELKIND_PARTITIONED_TABLE) {
-        outdate_with(table, member);
-      }
-    }
-    watched = tree;
-  }
-}
-
 // The current one comes first.
 Array<TreeLineage> read_tree_lineages(const Table &table, const Column &column, const List *tree) {
   const Table &giver = key_giver(table);
@@ -129,6 +132,12 @@ Array<TreeLineage> read_tree_lineages(const Table &table, const Column &column, 
       lineages.add({stored.id, stored_key(table, stored)});
     }
     TreeLineage &lineage = lineages.back();
+    if (const KeyColumns own = stored_key(table, stored); !is_intact(own, stored)) {
+      fail_lost_key(table, column, own);
+    }
+    if (std::ranges::equal(stored.spellings, spellings_of(lineage.key))) {
+      lineage.informed = lappend_oid(lineage.informed, stored.column.table());
+    }
     lineage.holders = lappend_oid(lineage.holders, stored.column.table());
     lineage.is_shared |=
         stored.column.table() == table.root ||
@@ -162,7 +171,8 @@ void copy_lineage(const TreeLineage &lineage, const Column &column, const List *
     const Oid holder = list_nth_oid(tables, i);
     std::transform(lineage.key.begin(), lineage.key.end(), key.begin(),
                    [&](const Column *part) { return pointer_into(holder, *part); });
-    store::add_column_id({pointer_into(holder, column), lineage.id, key});
+    store::add_column_id(
+        {pointer_into(holder, column), lineage.id, key, spellings_of(lineage.key)});
   }
   if (tables != NIL) {
     // Others learn of the copies at commit, and this session forgets them at a rollback.
@@ -187,16 +197,6 @@ Lineage kept_lineage(const Table &table, const TreeLineage &lineage, const List 
   return kept;
 }
 
-[[noreturn]] void fail_lost_key(const Table &table, const Column &column) {
-  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-          errmsg("cannot tell which refs were spent on column \"%s\" of table %s",
-                 column.name.data(), table.name),
-          errdetail("Some were spent under a key that has since lost a column."),
-          errhint("Once none of those calls can be retried, run idem_forget_lost_refs(%s).",
-                  quote_literal_cstr(table.root_name)));
-  pg_unreachable();
-}
-
 }  // namespace
 
 std::span<const Lineage> lineages_of(const Table &table, const Column &column) {
@@ -204,18 +204,14 @@ std::span<const Lineage> lineages_of(const Table &table, const Column &column) {
   if (!known.empty()) {
     return known;
   }
-  const List *tree = watch_tree(table);
+  const List *tree = watch_tree(table, table.root);
   const Array<TreeLineage> found = read_tree_lineages(table, column, tree);
-  if (std::any_of(found.begin(), found.end(),
-                  [](const TreeLineage &lineage) { return includes(lineage.key, nullptr); })) {
-    fail_lost_key(table, column);
-  }
   auto *kept =
       static_cast<Lineage *>(MemoryContextAlloc(table.memory, found.size() * sizeof(Lineage)));
   size_t count = 0;
   for (const TreeLineage &lineage : found) {
     const List *covered = lineage.is_shared ? tree : tables_under(lineage.holders);
-    copy_lineage(lineage, column, list_difference_oid(covered, lineage.holders), table.root);
+    copy_lineage(lineage, column, list_difference_oid(covered, lineage.informed), table.root);
     if (lineage.is_shared || table.is_partitioned || list_member_oid(covered, table.oid)) {
       kept[count++] = kept_lineage(table, lineage, covered);
     }
@@ -237,10 +233,16 @@ IDEM_FUNCTION(idem_forget_lost_refs) {
   bool has_forgotten = false;
   for (const Column &column : table.columns) {
     for (const ColumnId &stored : stored_ids(tree, column)) {
-      if (includes(stored_key(table, stored), nullptr)) {
-        store::remove_column_id(stored);
-        has_forgotten = true;
+      const KeyColumns key = stored_key(table, stored);
+      if (is_intact(key, stored)) {
+        continue;
       }
+      store::remove_column_id(stored);
+      // Rows that are spelled as before keep their refs.
+      if (!includes(key, nullptr)) {
+        store::add_column_id({stored.column, stored.id, stored.key, spellings_of(key)});
+      }
+      has_forgotten = true;
     }
   }
   PG_RETURN_BOOL(has_forgotten);

@@ -18,7 +18,7 @@ struct Lineage {
 };
 
 // Refs are spent under the first. The transaction must be able to write. Raises 55000 if the table
-// has no key, or has lost a column of an earlier one.
+// has no key, or if an earlier one has lost a column or changed its spelling.
 std::span<const Lineage> lineages_of(const Table &table, const Column &column);
 
 }  // namespace idem::rows

@@ -5,10 +5,7 @@
 
 extern "C" {
 #include "access/tableam.h"
-#include "catalog/namespace.h"
 #include "utils/acl.h"
-#include "utils/guc.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 }
 
@@ -95,7 +92,9 @@ void check_move(const TriggerData &call, const Machine &machine, const TriggerRo
   if (from == nullptr || !from->leads_to(machine.find(new_name))) {
     fail_state(call, machine,
                psprintf("go from state %s to %s", quote_state(old_name), quote_state(new_name)),
-               psprintf("The next states are: %s.", from ? machine.list_next(from) : "none"));
+               from != nullptr
+                   ? psprintf("The next states are: %s.", machine.list_next(from))
+                   : "The machine lacks the row's state. Define it again with that state.");
   }
   if (machine.topic != nullptr) {
     announce_change(machine, before, after, old_name, new_name);
@@ -135,12 +134,10 @@ void follow_write(const TriggerData &call, const TriggerRow &before, const Trigg
 }
 
 // A parallel pg_restore can make a partitioned table's triggers before it has loaded the
-// partitions. Their rows are in any state, and their redrives are in the dump. A restore is known
-// by the settings that every dump begins with, and only in the owner, who could disable the trigger
-// anyway.
+// partitions. Their rows are in any state, and their redrives are in the dump. Only the owner gets
+// this pass, who could disable the trigger anyway.
 bool is_being_restored(Relation relation) {
-  return !check_function_bodies && !row_security && namespace_search_path[0] == '\0' &&
-         relation->rd_rel->relispartition &&
+  return is_restoring() && relation->rd_rel->relispartition &&
          has_privs_of_role(GetUserId(), relation->rd_rel->relowner);
 }
 

@@ -5,6 +5,7 @@
 extern "C" {
 #include "access/relation.h"
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/rel.h"
@@ -56,8 +57,8 @@ void start_knowing_tables() {
   control.entrysize = sizeof(KnownTable);
   known_tables = hash_create("idem tables", 16, &control, HASH_ELEM | HASH_BLOBS);
   CacheRegisterRelcacheCallback(outdate_table, 0);
-  // The SQL in a description names objects of these kinds.
-  for (const int cache : {NAMESPACEOID, TYPEOID, PROCOID, OPEROID, COLLOID}) {
+  // A description names objects of these kinds.
+  for (const int cache : {NAMESPACEOID, TYPEOID, PROCOID, OPEROID, COLLOID, ENUMOID}) {
     CacheRegisterSyscacheCallback(cache, outdate_all_tables, 0);
   }
 }
@@ -155,6 +156,23 @@ void outdate_with(const Table &table, Oid other) {
     MemoryContext caller = MemoryContextSwitchTo(table.memory);
     known->relatives = list_append_unique_oid(known->relatives, other);
     MemoryContextSwitchTo(caller);
+  }
+}
+
+List *watch_tree(const Table &table, Oid top) {
+  List *watched = NIL;
+  for (;;) {
+    List *tree = find_all_inheritors(top, NoLock, nullptr);
+    if (equal(tree, watched)) {
+      return tree;
+    }
+    for (int i = 0; i < list_length(tree); ++i) {
+      if (const Oid member = list_nth_oid(tree, i);
+          get_rel_relkind(member) == RELKIND_PARTITIONED_TABLE) {
+        outdate_with(table, member);
+      }
+    }
+    watched = tree;
   }
 }
 

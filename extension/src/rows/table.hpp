@@ -40,6 +40,7 @@ struct IndexPart {
 struct UniqueIndex {
   std::span<IndexPart> parts;
   bool is_primary;
+  bool is_deferrable;
   bool nulls_are_equal;
   // Set if it covers live rows only: the test for them, in the form that lets a plan use it.
   const char *live_test;
@@ -85,6 +86,8 @@ struct Table {
 
   // By column position; empty until lineages_of first needs them.
   std::span<std::span<const Lineage>> lineages;
+  // Empty until has_effects_before_insert first needs it.
+  mutable std::optional<bool> known_effects_before_insert;
   // Lasts as long as the description.
   MemoryContext memory;
 
@@ -99,6 +102,8 @@ const Table &describe(Oid table);
 
 // Has the table described afresh once `other` changes.
 void outdate_with(const Table &table, Oid other);
+// Lists the partition tree under `top`, and has the table described afresh once that tree changes.
+List *watch_tree(const Table &table, Oid top);
 
 // The parts of describe that have files of their own.
 void read_settings(Table &table, Relation relation, const List *ancestors);

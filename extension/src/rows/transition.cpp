@@ -103,19 +103,32 @@ Fields read_other_changes(const Table &table, const Machine &machine, Value give
   return changes;
 }
 
+void refuse_state_in_key(const Machine &machine, const Ref &ref) {
+  if (ref.depends_on(*machine.column)) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("cannot take a ref, since state column \"%s\" is part of the row's key",
+                   machine.column->name.data()),
+            errdetail("A ref belongs to the row's key, which each move would change."),
+            errhint("Pass a version instead."));
+  }
+}
+
 }  // namespace
 
 IDEM_FUNCTION(idem_transition) {
   const Arguments arguments{fcinfo};
   const Target target = open_row(arguments);
   const Machine &machine = choose_machine(target.table, arguments.value(7));
-  const char *to_name = TextDatumGetCString(arguments.required(2, "to_state"));
+  // A char(n) state comes back padded in the row's data.
+  const Oid spelling = machine.column->type == BPCHAROID ? BPCHAROID : TEXTOID;
+  const char *to_name = canonical_text(spelling, arguments.required(2, "to_state"));
   const Move move{machine, to_name, machine.find(to_name),
-                  arguments.is_null(3) ? nullptr : TextDatumGetCString(PG_GETARG_DATUM(3))};
+                  arguments.is_null(3) ? nullptr : canonical_text(spelling, PG_GETARG_DATUM(3))};
   const ExpectedVersion version{target.table, arguments.value(5)};
   std::optional<Ref> ref;
   if (const auto name = arguments.optional_identifier(6, "ref")) {
     ref.emplace(target, *machine.column, store::Space::transition, *name);
+    refuse_state_in_key(machine, *ref);
   }
 
   Statement write = begin_update(target);

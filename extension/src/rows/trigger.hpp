@@ -5,8 +5,11 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "catalog/namespace.h"
 #include "commands/trigger.h"
+#include "utils/guc.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 }
 
 namespace idem::rows {
@@ -22,6 +25,11 @@ inline const TriggerData &trigger_call(FunctionCallInfo fcinfo, TriggerEvent kin
             errhint("Leave it to the idem functions to create its triggers."));
   }
   return *call;
+}
+
+// A restore is known by the settings that every dump begins with.
+inline bool is_restoring() {
+  return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
 }
 
 // A row as a trigger gets it.

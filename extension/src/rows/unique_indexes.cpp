@@ -182,8 +182,9 @@ void read_unique_indexes(Table &table, Relation relation) {
   size_t count = 0;
   for (int i = 0; i < list_length(oids); ++i) {
     Relation index = index_open(list_nth_oid(oids, i), AccessShareLock);
-    table.has_deferrable_index |= !index->rd_index->indimmediate;
     UniqueIndex unique{};
+    unique.is_deferrable = !index->rd_index->indimmediate;
+    table.has_deferrable_index |= unique.is_deferrable;
     unique.is_primary = index->rd_index->indisprimary;
     unique.nulls_are_equal = index->rd_index->indnullsnotdistinct;
     if (is_usable(index) && read_parts(table, index, unique) &&

@@ -28,19 +28,32 @@ Datum money_of(const JsonbValue &number) {
   return DirectFunctionCall1(numeric_cash, NumericGetDatum(number.val.numeric));
 }
 
-// InvalidOid unless the type is a composite with such a field.
-Oid field_type(Oid type, std::string_view name) {
-  const Oid relation = get_typ_typrelid(type);
-  return name.size() < NAMEDATALEN ? get_atttype(relation, get_attnum(relation, c_string(name)))
-                                   : InvalidOid;
+bool is_integer_type(Oid type) {
+  return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
-// The server reads a container's numbers as text, so those meant as money become the locale's text.
-JsonbValue with_money_as_text(Oid declared, const JsonbValue &json) {
+// InvalidOid unless the type is a composite. The server would drop an unknown field silently.
+Oid field_type(Oid type, std::string_view name) {
+  const Oid relation = OidIsValid(type) ? get_typ_typrelid(getBaseType(type)) : InvalidOid;
+  const AttrNumber number =
+      name.size() < NAMEDATALEN ? get_attnum(relation, c_string(name)) : InvalidAttrNumber;
+  if (OidIsValid(relation) && number <= InvalidAttrNumber) {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+            errmsg("type %s has no field \"%s\"", format_type_be(type), c_string(name)),
+            errhint("Write a field's name as it is stored: in its own case, without quotes."));
+  }
+  return get_atttype(relation, number);
+}
+
+// The server reads a container's numbers as text, so each becomes the text that its type takes.
+JsonbValue with_numbers_as_text(Oid declared, const JsonbValue &json) {
   check_stack_depth();
   const Oid type = OidIsValid(declared) ? getBaseType(declared) : InvalidOid;
   if (json.type == jbvNumeric && type == MONEYOID) {
     return json_string(DatumGetCString(DirectFunctionCall1(cash_out, money_of(json))));
+  }
+  if (json.type == jbvNumeric && is_integer_type(type)) {
+    return json_string(numeric_normalize(json.val.numeric));
   }
   if (json.type != jbvBinary) {
     return json;
@@ -52,7 +65,8 @@ JsonbValue with_money_as_text(Oid declared, const JsonbValue &json) {
   pushJsonbValue(&state, has_names ? WJB_BEGIN_OBJECT : WJB_BEGIN_ARRAY, nullptr);
   for_each_member(json, [&](std::string_view name, const JsonbValue &member) {
     JsonbValue key = json_string(name);
-    JsonbValue value = with_money_as_text(has_names ? field_type(element, name) : element, member);
+    JsonbValue value =
+        with_numbers_as_text(has_names ? field_type(element, name) : element, member);
     if (has_names) {
       pushJsonbValue(&state, WJB_KEY, &key);
     }
@@ -68,17 +82,13 @@ Value from_container(const Column &column, int32 typmod, const JsonbValue &json)
   TupleDescInitEntry(descriptor, 1, "value", column.type, typmod, 0);
   Value value = kNull;
   HeapTuple empty = heap_form_tuple(BlessTupleDesc(descriptor), &value.value, &value.isnull);
-  JsonbPair member = json_member("value", with_money_as_text(column.type, json));
+  JsonbPair member = json_member("value", with_numbers_as_text(column.type, json));
   JsonbValue object = sorted_object({&member, 1});
   FmgrInfo populate = polymorphic(F_JSONB_POPULATE_RECORD, RECORDOID);
   const Datum record = FunctionCall2(&populate, HeapTupleGetDatum(empty),
                                      JsonbPGetDatum(JsonbValueToJsonb(&object)));
   value.value = GetAttributeByNum(DatumGetHeapTupleHeader(record), 1, &value.isnull);
   return value;
-}
-
-bool is_integer_type(Oid type) {
-  return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
 const char *scalar_text(const Column &column, const JsonbValue &json) {

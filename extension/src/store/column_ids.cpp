@@ -26,29 +26,48 @@ std::span<const ColumnPointer> pointers_in(Datum datum) {
           static_cast<size_t>(ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)))};
 }
 
+Value text_array(std::span<const std::string_view> texts) {
+  ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+  for (const std::string_view text : texts) {
+    accumArrayResult(array, text_value(text).value, false, TEXTOID, CurrentMemoryContext);
+  }
+  return value_of(makeArrayResult(array, CurrentMemoryContext));
+}
+
+std::span<const std::string_view> texts_in(Datum datum) {
+  Datum *elements = nullptr;
+  int count = 0;
+  deconstruct_array(DatumGetArrayTypeP(datum), TEXTOID, -1, false, TYPALIGN_INT, &elements, nullptr,
+                    &count);
+  auto *texts = static_cast<std::string_view *>(palloc(count * sizeof(std::string_view)));
+  std::transform(elements, elements + count, texts, bytes_of);
+  return {texts, static_cast<size_t>(count)};
+}
+
 }  // namespace
 
 std::span<const ColumnId> find_column_ids(std::span<const ColumnPointer> columns) {
   static Query find{
-      "SELECT col, id, key FROM idem.column_id WHERE col::int8 = ANY ($1) ORDER BY id",
+      "SELECT col, id, key, spellings FROM idem.column_id WHERE col::int8 = ANY ($1) ORDER BY id",
       {INT8ARRAYOID}};
   const Rows found = run(find, {pointer_array(columns)});
   auto *entries = static_cast<ColumnId *>(palloc(found.count * sizeof(ColumnId)));
   for (uint64 i = 0; i < found.count; ++i) {
     entries[i] = {{DatumGetInt64(found.at(i, 0).value)},
                   DatumGetInt64(found.at(i, 1).value),
-                  pointers_in(found.at(i, 2).value)};
+                  pointers_in(found.at(i, 2).value),
+                  texts_in(found.at(i, 3).value)};
   }
   return {entries, static_cast<size_t>(found.count)};
 }
 
 void add_column_id(const ColumnId &entry) {
   static Query insert{
-      "INSERT INTO idem.column_id (col, id, key) "
-      "VALUES ($1::idem.column_pointer, $2, $3::idem.column_pointer[])",
-      {INT8OID, INT8OID, INT8ARRAYOID}};
+      "INSERT INTO idem.column_id (col, id, key, spellings) "
+      "VALUES ($1::idem.column_pointer, $2, $3::idem.column_pointer[], $4)",
+      {INT8OID, INT8OID, INT8ARRAYOID, TEXTARRAYOID}};
   run(insert, {value_of(Int64GetDatum(entry.column.bits)), value_of(Int64GetDatum(entry.id)),
-               pointer_array(entry.key)});
+               pointer_array(entry.key), text_array(entry.spellings)});
 }
 
 void remove_column_id(const ColumnId &entry) {

@@ -23,6 +23,7 @@ struct ColumnId {
   ColumnPointer column;
   int64 id;
   std::span<const ColumnPointer> key;
+  std::span<const std::string_view> spellings;
 };
 
 // In the order of their ids.

@@ -7,16 +7,16 @@ namespace {
 
 enum ScheduleIndex : size_t { by_schedule_id, by_identity };
 
-constexpr std::array<Oid, 3> kScheduleTypes{UUIDOID, UUIDOID, UUIDOID};
+constexpr std::array<Oid, 4> kScheduleTypes{UUIDOID, UUIDOID, UUIDOID, UUIDOID};
 TableSpec schedule_spec{
     "event_schedule", kScheduleTypes, {"event_schedule_pkey", "event_schedule_identity_idx"}};
 
 }  // namespace
 
-void insert_schedule(const Digest &id, const Digest &definition, const Digest &identity) {
+void insert_schedule(const Digest &id, const Schedule &schedule) {
   Table table{schedule_spec, Access::write};
-  table.insert(
-      std::array{value_of(id.datum()), value_of(definition.datum()), value_of(identity.datum())});
+  table.insert(std::array{value_of(id.datum()), value_of(schedule.definition.datum()),
+                          value_of(schedule.identity.datum()), value_of(schedule.naming.datum())});
   table.close();
 }
 
@@ -24,6 +24,21 @@ bool has_schedule(const Digest &id) {
   Table table{schedule_spec, Access::read};
   Scan scan{table, by_schedule_id};
   const bool found = scan.seek({uuid_is(1, id.datum())}).next_visible() != nullptr;
+  scan.end();
+  table.close();
+  return found;
+}
+
+bool has_schedule_named_otherwise(const Digest &definition, const Digest &naming) {
+  Table table{schedule_spec, Access::read};
+  Scan scan{table, by_identity};
+  scan.seek({uuid_is(1, definition.datum())});
+  bool found = false;
+  while (HeapTuple tuple = found ? nullptr : scan.next_visible()) {
+    std::array<Value, kScheduleTypes.size()> row{};
+    table.read(tuple, row);
+    found = Digest::from_datum(row.back().value) != naming;
+  }
   scan.end();
   table.close();
   return found;

@@ -7,10 +7,19 @@
 
 namespace idem::store {
 
-void insert_schedule(const Digest &id, const Digest &definition, const Digest &identity);
+// A definition has a schedule for each identity. `naming` stands for the terms that both the
+// identity and the message were written in.
+struct Schedule {
+  Digest definition;
+  Digest identity;
+  Digest naming;
+};
+
+void insert_schedule(const Digest &id, const Schedule &schedule);
 
 // These go by the active snapshot.
 bool has_schedule(const Digest &id);
+bool has_schedule_named_otherwise(const Digest &definition, const Digest &naming);
 // Removes the definition's schedules, or just those of one identity, and returns their ids.
 Array<Digest> remove_schedules(const Digest &definition, std::optional<Digest> identity);
 
