@@ -189,6 +189,58 @@ TEST_F(PostgresSink, AnEventThatAStrictHandlerWouldSkipIsKept) {
   EXPECT_EQ(far.value("TABLE seen"), "order-1");
 }
 
+TEST_F(PostgresSink, AHandlerMayBeReplacedWhileTheRelayRuns) {
+  const std::string body = " RETURNS void LANGUAGE sql AS 'INSERT INTO seen VALUES ($1)'";
+  far.exec("CREATE TABLE seen (given text); CREATE FUNCTION note(key text)" + body);
+  const relay_process relay{as_relay(), route_to(far.at().url(), "handler = 'note'")};
+  emit({"paid", "order-1"});
+  wait_for_backlog(0);
+
+  far.exec("ALTER FUNCTION note STRICT");
+  EXPECT_THAT(wait_for_failure(emit({"paid"})), HasSubstr("the handler is STRICT"));
+  far.exec("DROP FUNCTION note; CREATE FUNCTION note(topic text)" + body);
+  wait_for_backlog(0);
+  far.exec("DROP FUNCTION note; CREATE FUNCTION note(payload text, id uuid)" + body);
+  emit({"shipped"});
+  wait_for_backlog(0);
+  EXPECT_EQ(far.value("SELECT string_agg(given, ' ' ORDER BY given COLLATE \"C\") FROM seen"),
+            "order-1 orders shipped");
+}
+
+TEST_F(PostgresSink, AValueTooLongForADomainIsNotCutShort) {
+  far.exec(R"(CREATE DOMAIN account AS varchar(8);
+              CREATE FUNCTION note(key account) RETURNS void LANGUAGE sql AS '')");
+  emit({"paid", "12345678"});
+  const auto too_long = emit({"paid", "12345678-99"});
+  const relay_process relay{as_relay(), route_to(far.at().url(), "handler = 'note'")};
+  EXPECT_THAT(wait_for_failure(too_long), HasSubstr("value too long"));
+  wait_for_backlog(1);
+}
+
+TEST_F(PostgresSink, EventsThatWantALockedRowShareOneTimeout) {
+  session blocker{far.direct()};
+  blocker.exec("BEGIN; UPDATE total SET amount = 0");
+  db.exec(R"(SELECT count(idem_emit('orders', '{"amount": 1}')) FROM generate_series(1, 20))");
+  const relay_process relay{as_relay(), route(far.at(), "timeout = '500ms'")};
+  db.wait_for("SELECT count(*) >= 10 FROM idem.events WHERE last_error LIKE '%55P03%'");
+  blocker.exec("COMMIT");
+  wait_for_backlog(0);
+  EXPECT_EQ(far.number("TABLE total"), 20);
+}
+
+TEST_F(PostgresSink, EventsThatAreTriedOneByOneAreSettledOneByOne) {
+  far.exec(R"(CREATE FUNCTION note(payload int) RETURNS void LANGUAGE sql
+              AS 'SELECT pg_sleep(payload)')");
+  emit({"0"});
+  const auto bad = emit({"bad"});
+  const auto slow = emit({"600"});
+  const relay_process relay{as_relay(),
+                            route_to(far.at().url(), "handler = 'note'\ntimeout = '600s'")};
+  EXPECT_THAT(wait_for_failure(bad), HasSubstr("invalid input syntax"));
+  wait_for_backlog(2);
+  EXPECT_EQ(status_of(slow), "leased");
+}
+
 TEST_F(PostgresSink, AHandlerCommitsDurablyInADatabaseThatCommitsAsynchronously) {
   far.exec("ALTER DATABASE " + far.name() + " SET synchronous_commit = off");
   far.exec(R"(CREATE TABLE seen (setting text);

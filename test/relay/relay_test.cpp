@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <set>
+
 #include "fixture.hpp"
 #include "relay/peers/webhook.hpp"
 
@@ -169,6 +171,21 @@ TEST_F(Relay, WaitsOutAnOutageOfItsDatabaseAndSaysSo) {
   wait_for_backlog(0);
   wait_until("it is healthy", [&] { return http_get(port, "/healthz").status == 200; });
   EXPECT_THAT(payloads_of(server->accepted()), testing::IsSupersetOf({"slow", "after"}));
+}
+
+TEST_F(Relay, WaitsForEventsWithinItsRolesStatementTimeout) {
+  db.exec("ALTER ROLE " + relay_role + " SET statement_timeout = '900ms'");
+  const relay_process relay{as_relay(), route_to(server->url())};
+  std::set<std::string> fetches;
+  wait_until("it has waited for events three times", [&] {
+    fetches.insert(
+        db.value("SELECT coalesce(max(query_start)::text, '') FROM pg_stat_activity WHERE usename "
+                 "= $1 AND query ~ 'outbox_fetch'",
+                 {relay_role}));
+    fetches.erase("");
+    return fetches.size() >= 3;
+  });
+  EXPECT_THAT(relay.errors(), Not(HasSubstr("statement timeout")));
 }
 
 TEST(RelayAndCrash, AnEventThatWasDeliveredHasSurvivedWithItsTransaction) {

@@ -105,6 +105,10 @@ void courier::report(const event &sent, verdict result) {
   }
 }
 
+void courier::pass_on_reports() {
+  ledger_.record(results_, {.queued = ready_.size(), .freed_memory = 0, .probe_at = probe_at_});
+}
+
 bool courier::is_held_back(const event &sent) const {
   return static_cast<const delivery &>(sent).progress == stage::finished;
 }

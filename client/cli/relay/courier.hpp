@@ -18,6 +18,7 @@ class courier final : private reporter {
 
  private:
   void report(const event &sent, verdict result) override;
+  void pass_on_reports() override;
   [[nodiscard]] bool is_held_back(const event &sent) const override;
 
   void admit(std::unique_ptr<batch> fetched);

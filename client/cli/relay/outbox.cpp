@@ -9,6 +9,11 @@ namespace {
 constexpr std::string_view commit_without_waiting =
     "(SELECT set_config('synchronous_commit', 'off', true) IS NULL)";
 
+// Within the limits that the role or the database may set.
+constexpr std::string_view idle_wait = R"(
+    least(interval '1 s', nullif(current_setting('statement_timeout'), '0')::interval / 2,
+          nullif(current_setting('transaction_timeout', true), '0')::interval / 2))";
+
 template <typename Element>
 void move_onto(std::vector<Element> &to, std::vector<Element> &from) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
@@ -44,9 +49,8 @@ rows outbox::fetch(std::size_t max_events) {
              CASE WHEN headers IS NOT NULL THEN
                (SELECT json_object_agg(h.key, h.value)::text FROM jsonb_each_text(headers) h) END,
              attempt, receipt, {}
-      FROM @idem@.idem_outbox_fetch($1, $2, $3, wait => (SELECT interval '1 s' FROM {}),
-                                    max_bytes => 4194304))",
-                                   commit_without_waiting, durably),
+      FROM @idem@.idem_outbox_fetch($1, $2, $3, wait => (SELECT {} FROM {}), max_bytes => 4194304))",
+                                   commit_without_waiting, idle_wait, durably),
                        {topics_, std::to_string(max_events), lease_});
 }
 

@@ -47,6 +47,8 @@ class reporter {
  public:
   /// Called once for each event that was sent, from inside `send` or `wait`.
   virtual void report(const event &sent, verdict result) = 0;
+  /// For a `send` that may take long: has what was reported settled now, and the leases kept up.
+  virtual void pass_on_reports() = 0;
   /// Whether an earlier event of this one's key has failed, so that it must be skipped unreported.
   [[nodiscard]] virtual bool is_held_back(const event &sent) const = 0;
 
