@@ -43,15 +43,27 @@ std::optional<progress> read_progress(pqxx::transaction_base &tx,
   return stored;
 }
 
+// Unlike a transaction id, a setting takes no snapshot, so the work can still begin with LOCK TABLE
+// or SET TRANSACTION.
+void begin_step(pqxx::transaction_base &tx) {
+  tx.exec("SET LOCAL idem_client.in_step = 'yes'");
+}
+
 std::string checkpoint_result(pqxx::transaction_base &tx, const held_claim &claim,
                               const std::string &step, const std::string &result) {
-  return call_one(tx, R"(
+  const std::vector<row> stored =
+      call(tx, R"(
       SELECT state, idem_checkpoint($1, $2, $3, state, $4)
       FROM jsonb_set($5::jsonb, ARRAY['steps', $3::text],
-                     to_jsonb(encode($6::bytea, 'escape'))) state)",
-                  {claim.scope, claim.key, step, claim.attempt, claim.so_far.json, bytes{result}})
-      .text("state")
-      .value();
+                     to_jsonb(encode($6::bytea, 'escape'))) state
+      WHERE current_setting('idem_client.in_step', true) = 'yes')",
+           {claim.scope, claim.key, step, claim.attempt, claim.so_far.json, bytes{result}});
+  if (stored.empty()) {
+    throw pqxx::usage_error{"step \"" + step +
+                            "\" ended its transaction, so it is not recorded; "
+                            "use a pqxx::subtransaction to recover from an error"};
+  }
+  return stored.front().text("state").value();
 }
 
 // The seed sets requests apart. FNV-1a only has to tell apart the few steps of one.

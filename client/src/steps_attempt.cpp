@@ -67,6 +67,7 @@ std::string steps_attempt::commit_step(const std::string &name,
   try {
     db_.transact(
         [&](pqxx::dbtransaction &tx) {
+          begin_step(tx);
           result = work(tx);
           asked_at = lease_keeper::clock::now();
           json = checkpoint_result(tx, claim_, name, result);

@@ -187,6 +187,16 @@ TEST_P(EveryRun, WorkCannotSlipOutOfItsTransaction) {
   EXPECT_EQ(db.number("SELECT count(*) FROM idem.requests"), 0);
 }
 
+TEST_P(EveryRun, NoResponseIsStoredOutsideTheClaimsTransaction) {
+  for (const char *ending : {"ROLLBACK AND CHAIN", "COMMIT", "COMMIT AND CHAIN"}) {
+    EXPECT_ANY_THROW(run({.scope = "s", .key = ending}, [&](auto &tx) {
+      tx.exec(ending);
+      return std::string{"done"};
+    })) << ending;
+  }
+  EXPECT_EQ(db.number("SELECT count(*) FROM idem.requests WHERE status = 'finished'"), 0);
+}
+
 TEST_P(EveryRun, WorkCanRecoverInASubtransaction) {
   run(order, [&](pqxx::dbtransaction &tx) {
     try {

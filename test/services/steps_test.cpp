@@ -86,6 +86,34 @@ TEST_F(Steps, AKeyIsFreeUntilAStepMayHaveHadAnEffect) {
   client.run_steps(asked, [](idem::steps &steps) { EXPECT_TRUE(steps.is_resumed()); });
 }
 
+TEST_F(Steps, AStepThatEndsItsTransactionIsNotRecorded) {
+  for (const char *ending :
+       {"ROLLBACK", "ROLLBACK AND CHAIN", "ROLLBACK; BEGIN", "COMMIT", "COMMIT AND CHAIN"}) {
+    SCOPED_TRACE(asked.key = ending);
+    db.exec("TRUNCATE done");
+    keys.clear();
+    const auto end_it = [&](idem::steps &steps) {
+      steps.transact("before", [](auto &) {});
+      steps.transact("reserve", [&](auto &tx) { tx.exec(ending); });
+      ADD_FAILURE();
+    };
+    EXPECT_THROW(client.run_steps(asked, end_it, {.input = awkward}), pqxx::usage_error);
+    EXPECT_EQ(db.value("SELECT step FROM idem.abandoned"), "before");
+    expect_done_once(run(client));
+  }
+}
+
+TEST_F(Steps, AStepCanSetUpItsTransactionAndRecoverInASubtransaction) {
+  client.run_steps(asked, [](idem::steps &steps) {
+    steps.transact("a", [](pqxx::dbtransaction &tx) {
+      tx.exec("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+      EXPECT_THROW(pqxx::subtransaction{tx}.exec("SELECT 1 / 0"), pqxx::data_exception);
+      tx.exec("INSERT INTO done (what) VALUES ('kept')");
+    });
+  });
+  EXPECT_EQ(db.value("SELECT what FROM done"), "kept");
+}
+
 TEST_F(Steps, KeysArePinnedAndDifferByScopeKeyRequestAndStep) {
   const auto two_calls = [&](idem::steps &steps) {
     for (const char *name : {"a", "b"}) {
