@@ -68,23 +68,39 @@ std::map<std::string, std::string> parse_connection_string(const std::string &ta
   return values;
 }
 
+/// As in USER:PASSWORD@, which is no part of a database's name.
+bool has_login(std::string_view name) {
+  return name.find('@', name.find(':')) != std::string_view::npos;
+}
+
+/// libpq ends a URL's login at the first @ or /, even inside the password or after a ?.
+bool has_stray_at_sign(std::string_view target) {
+  if (!target.starts_with("postgresql://") && !target.starts_with("postgres://")) {
+    return false;
+  }
+  const auto rest = target.substr(target.find("//") + 2);
+  const auto path = rest.substr(std::min(rest.find('/'), rest.size()));
+  const auto end_of_login = rest.substr(0, rest.size() - path.size()).find('@');
+  return path.find('@') < path.find('?') || (end_of_login != std::string_view::npos &&
+                                             rest.find("password=", rest.find('?')) < end_of_login);
+}
+
 }  // namespace
 
 std::string describe_database(const std::string &target) {
-  const bool is_url = target.find("://") != std::string::npos;
-  if (!is_url && target.find('=') == std::string::npos) {
-    return "postgresql:///" + target;
-  }
-  auto values = parse_connection_string(target);
+  const bool is_name =
+      target.find("://") == std::string::npos && target.find('=') == std::string::npos;
+  auto values = is_name ? std::map<std::string, std::string>{{"dbname", target}}
+                        : parse_connection_string(target);
   const auto &host = values["host"];
   const auto &port = values["port"];
   // A bare @ or / in a password turns the rest of it into one of these, which errors would show.
   if (port.find_first_not_of("0123456789,") != std::string::npos ||
-      host.find('@', 1) != std::string::npos ||
-      (is_url && values["user"].empty() && values["dbname"].find('@') != std::string::npos)) {
+      host.find('@', 1) != std::string::npos || has_login(values["dbname"]) ||
+      has_stray_at_sign(target)) {
     throw usage_error{
-        "invalid host or port in the connection string; in a URL's password, write @ as %40 and / "
-        "as %2F"};
+        "invalid host, port or database in the connection string; a URL starts with postgresql://, "
+        "and in its password, write @ as %40 and / as %2F"};
   }
   return fmt::format("postgresql://{}{}{}/{}", host, port.empty() ? "" : ":", port,
                      values["dbname"]);

@@ -75,6 +75,39 @@ TEST(Config, AWrongUrlIsRefusedWithoutItsPassword) {
   }
 }
 
+TEST(Config, NoPartOfAnUnescapedPasswordIsTakenForTheHost) {
+  for (const auto *url : {"https://u:a@hunter/b@localhost/a", "https://u:a@hunter?b@localhost",
+                          "https://u:a@hunter#b@localhost", "https://hunter:4821/b@localhost/a",
+                          "https://hunter:/b@localhost", "amqp://u:a@hunter/b@localhost",
+                          "kafka://u:a@hunter,b/c@localhost", "kafka://u:1,hunter/c@localhost"}) {
+    SCOPED_TRACE(url);
+    expect_refusal(run_idem({"relay", "--check", "--to", url}), "percent escape");
+  }
+  for (const auto *url :
+       {"postgresql://u:a@hunter/b@localhost/shop", "postgresql://u:a?b@hunter/c@localhost",
+        "postgresql://localhost?password=a@hunter", "postgres:/u:hunter@localhost/shop",
+        "postgresql:u:hunter@localhost/shop"}) {
+    SCOPED_TRACE(url);
+    expect_refusal(run_idem({"relay", "--check", "--to", url, "--handler", "f"}), "@ as %40");
+    expect_refusal(run_idem({"relay", "--check", "--to", "stdout:", "-d", url}), "@ as %40");
+  }
+  expect_refusal(run_idem({"status", "-d", "postgres:/u:hunter@localhost/shop"}), "@ as %40");
+}
+
+TEST(Config, AnAtSignThatIsNoPasswordsIsAccepted) {
+  const auto result =
+      check_file(route_to("https://localhost/@team?to=a:b@c", "topics = 'a'") +
+                 route_to("https://[::1]/@team", "topics = 'b'") +
+                 route_to("https://u:a%40b@localhost:1/%40team", "topics = 'c'") +
+                 "[origins]\na = 'postgresql://localhost/a%40b?user=me@there'\nb = 'a@b'");
+  EXPECT_EQ(result.output,
+            "route 1: a to https://localhost\n"
+            "route 2: b to https://[::1]\n"
+            "route 3: c to https://localhost:1\n"
+            "origin a: postgresql://localhost/a@b\n"
+            "origin b: postgresql:///a@b\n");
+}
+
 TEST(Config, WrongArgumentsAreRefused) {
   expect_refusal(run_idem({}), "name a command");
   expect_refusal(run_idem({"relay"}), "--to URL or --config FILE");

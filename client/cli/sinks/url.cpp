@@ -41,6 +41,13 @@ url::url(const std::string &address, const settings &route) {
   if (host.empty() || !slashes.starts_with("//") || slashes == "///") {
     reject("no host");
   }
+  // A bare /, ? or # in a password ends the authority early, and makes a host of what came before.
+  const auto rest = std::string_view{address}.substr(scheme.size() + 3);
+  const auto end = rest.find_first_of("/?#");
+  if (rest.find('@', end) != std::string_view::npos &&
+      (user || port || rest.substr(0, end).ends_with(':'))) {
+    reject("an @ after the host must be %40");
+  }
 }
 
 std::string url::host_and_port() const {
