@@ -1,12 +1,14 @@
 #include "idem/http.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <stdexcept>
 #include <utility>
 #include <variant>
 
 #include "http_fields.hpp"
 #include "http_storage.hpp"
+#include "steps_attempt.hpp"
 
 namespace idem::http {
 namespace {
@@ -141,6 +143,9 @@ response claim_and_answer(const request &received, idem::request asked, const Ha
   return answer();
 }
 
+/// Carries a handler's own refusal, which is about another key, past the mapping to statuses.
+struct from_handler : std::exception, std::nested_exception {};
+
 template <class Handler, class Run>
 response serve(const request &received, const Handler &handle, const options &settings, Run run) {
   check_usage(received, settings);
@@ -148,17 +153,28 @@ response serve(const request &received, const Handler &handle, const options &se
   if (auto *refusal = std::get_if<response>(&admitted)) {
     return std::move(*refusal);
   }
+  const idem::request asked{.scope = std::string{scope_prefix}.append(received.caller),
+                            .key = std::get<std::string>(std::move(admitted)),
+                            .ttl = settings.ttl,
+                            .lease = settings.lease,
+                            .wait = settings.wait};
+  const auto handle_apart = [&](auto &argument) {
+    try {
+      return handle(argument);
+    } catch (const error &) {
+      throw from_handler{};
+    }
+  };
   try {
-    return claim_and_answer(received,
-                            {.scope = std::string{scope_prefix}.append(received.caller),
-                             .key = std::get<std::string>(std::move(admitted)),
-                             .ttl = settings.ttl,
-                             .lease = settings.lease,
-                             .wait = settings.wait},
-                            handle, run);
+    return claim_and_answer(received, asked, handle_apart, run);
+  } catch (const from_handler &refusal) {
+    refusal.rethrow_nested();
   } catch (const in_progress &held) {
     return still_running(held, settings);
-  } catch (const claim_not_held &) {
+  } catch (const detail::taken_over &lost) {
+    if (lost.scope != asked.scope || lost.key != asked.key) {
+      throw;
+    }
     // A retry took over from this attempt while it stalled.
     return still_running(in_progress{"", {}}, settings);
   } catch (const mismatch &) {

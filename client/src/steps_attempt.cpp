@@ -8,6 +8,15 @@ namespace {
 
 constexpr std::size_t max_step_name = 1024;
 
+template <class Write>
+auto as_holder(const held_claim &claim, Write write) {
+  try {
+    return write();
+  } catch (const claim_not_held &refusal) {
+    throw taken_over{refusal, claim};
+  }
+}
+
 }  // namespace
 
 steps_attempt::steps_attempt(client &db, held_claim claim, std::optional<isolation> level)
@@ -70,7 +79,7 @@ std::string steps_attempt::commit_step(const std::string &name,
           begin_step(tx);
           result = work(tx);
           asked_at = lease_keeper::clock::now();
-          json = checkpoint_result(tx, claim_, name, result);
+          json = as_holder(claim_, [&] { return checkpoint_result(tx, claim_, name, result); });
         },
         options);
   } catch (const pqxx::in_doubt_error &) {
@@ -96,7 +105,9 @@ void steps_attempt::prepare_call(const std::string &name) {
   const auto asked_at = lease_keeper::clock::now();
   db_.transact(
       [&](pqxx::transaction_base &tx) {
-        checkpoint(tx, scope(), key(), name, claim_.so_far.json, claim_.attempt);
+        as_holder(claim_, [&] {
+          checkpoint(tx, scope(), key(), name, claim_.so_far.json, claim_.attempt);
+        });
       },
       bookkeeping);
   claim_.so_far.is_stored = true;
@@ -128,7 +139,9 @@ reply steps_attempt::run(const steps_work &work) {
     response answer = work(*this);
     require_certainty();
     db_.transact(
-        [&](pqxx::transaction_base &tx) { complete(tx, scope(), key(), answer, claim_.attempt); },
+        [&](pqxx::transaction_base &tx) {
+          as_holder(claim_, [&] { complete(tx, scope(), key(), answer, claim_.attempt); });
+        },
         {.isolation = isolation::read_committed});
     return {.body = std::move(answer.body), .meta = std::move(answer.meta)};
   } catch (...) {

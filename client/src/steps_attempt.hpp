@@ -12,6 +12,15 @@
 
 namespace idem::detail {
 
+/// An attempt lost its own claim, as opposed to one that its work happened to use.
+struct taken_over : claim_not_held {
+  taken_over(const claim_not_held &refusal, const held_claim &claim)
+      : claim_not_held{refusal}, scope{claim.scope}, key{claim.key} {}
+
+  std::string scope;
+  std::string key;
+};
+
 class steps_attempt final : public steps {
  public:
   steps_attempt(client &db, held_claim claim, std::optional<isolation> level);

@@ -159,6 +159,52 @@ TEST_F(Http, TheHandlersOwnDataErrorIsNotTakenForABadBody) {
   EXPECT_EQ(calls, 1);
 }
 
+TEST_F(Http, TheHandlersRefusalsAboutAnotherKeyPassThrough) {
+  const auto nothing = [](auto &) {};
+  client.run({.scope = "s", .key = "used", .request = "1"}, nothing);
+  db.exec("SELECT idem_claim('s', 'held')");
+  const auto expect_through = [&]<class Error>(std::type_identity<Error>, const auto &fail) {
+    const auto handle = [&](auto &) {
+      fail();
+      return answer;
+    };
+    const auto in_step = [&](idem::steps &steps) {
+      steps.transact("a", [&](auto &) { fail(); });
+      return answer;
+    };
+    EXPECT_THROW((void)http::run(client, post("k"), handle), Error);
+    EXPECT_THROW((void)http::run_steps(client, post("k"), in_step), Error);
+  };
+  expect_through(std::type_identity<idem::mismatch>{},
+                 [&] { client.run({.scope = "s", .key = "used", .request = "2"}, nothing); });
+  expect_through(std::type_identity<idem::in_progress>{},
+                 [&] { client.run({.scope = "s", .key = "held"}, nothing); });
+  expect_through(std::type_identity<idem::claim_not_held>{},
+                 [&] { client.transact([](auto &tx) { idem::complete(tx, "s", "free", {}); }); });
+  expect_through(std::type_identity<idem::claim_not_held>{}, [&] {
+    const std::string key = idem::test::unique_name("lost");
+    client.run_steps({.scope = "s", .key = key},
+                     [&](auto &) { db.exec("SELECT idem_release('s', $1, 1)", {key}); });
+  });
+}
+
+TEST_F(Http, AnAttemptThatWasTakenOverGets409) {
+  // It finds out at a checkpoint, before a call, or at the completion.
+  for (const std::string next : {"transact", "call", "nothing"}) {
+    const auto stall = [&](idem::steps &steps) {
+      db.exec("UPDATE idem.record SET lease_until = now() WHERE status = 'o'");
+      EXPECT_EQ(http::run_steps(client, post(next), [&](auto &) { return answer; }).status, 201);
+      if (next == "transact") {
+        steps.transact("a", [](auto &) {});
+      } else if (next == "call") {
+        steps.call("a", [](auto &) {});
+      }
+      return answer;
+    };
+    EXPECT_EQ(http::run_steps(client, post(next), stall).status, 409) << next;
+  }
+}
+
 TEST_F(Http, ARepeatDuringTheFirstGets409) {
   std::string key;
   const auto repeat_meanwhile = [&](auto &) {
