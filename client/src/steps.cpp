@@ -124,12 +124,18 @@ std::optional<reply> client::finish_request_steps(const std::string &scope, cons
 }
 
 std::vector<abandoned_request> abandoned_requests(pqxx::transaction_base &tx, int limit) {
+  return abandoned_requests(tx, "", limit);
+}
+
+std::vector<abandoned_request> abandoned_requests(pqxx::transaction_base &tx,
+                                                  std::string_view scope_prefix, int limit) {
   std::vector<abandoned_request> found;
   for (const detail::row &row :
        detail::call(tx,
                     "SELECT scope, key, step FROM idem.abandoned "
-                    "WHERE state @> '{\"run_steps\": 1}' ORDER BY lease_until LIMIT $1",
-                    {limit})) {
+                    "WHERE state @> '{\"run_steps\": 1}' AND starts_with(scope, $1) "
+                    "ORDER BY lease_until LIMIT $2",
+                    {scope_prefix, limit})) {
     found.push_back({row.text("scope").value(), row.text("key").value(), row.text("step").value()});
   }
   return found;

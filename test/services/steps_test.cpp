@@ -204,6 +204,21 @@ TEST_F(Steps, ASweeperFinishesWhatWasAbandoned) {
   expect_done_once(run(client));
 }
 
+TEST_F(Steps, AScopePrefixIsPlainTextAndAppliesBeforeTheLimit) {
+  for (const char *scope : {"ab/mail", "x/a_/", "a_/pay"}) {
+    asked.scope = scope;
+    during_call = [] { throw outage{}; };
+    EXPECT_THROW(run(client), outage);
+  }
+  const auto list = [&](auto... filter) {
+    return client.transact([&](auto &tx) { return idem::abandoned_requests(tx, filter...); });
+  };
+  EXPECT_THAT(list("a_/", 1), ElementsAre(testing::FieldsAre("a_/pay", "k", "reserve")));
+  EXPECT_EQ(list("a").size(), 2);
+  EXPECT_EQ(list("%").size(), 0);
+  EXPECT_EQ(list(2).size(), 2);
+}
+
 TEST_F(Steps, ClaimsOfOtherCodeAreLeftAlone) {
   db.exec("SELECT idem_claim('s', 'k', $1)", {asked.request});
   end_lease();

@@ -125,10 +125,10 @@ idem::http::response pay(idem::steps &steps, int processor_port) {
 int sweep(idem::client &db, int processor_port) {
   const auto handler = [&](idem::steps &steps) { return pay(steps, processor_port); };
   int finished = 0;
-  for (const auto &left : db.transact([](auto &tx) { return idem::abandoned_requests(tx); })) {
+  const auto list = [](auto &tx) { return idem::abandoned_requests(tx, idem::http::scope_prefix); };
+  for (const auto &left : db.transact(list)) {
     try {
-      if (left.scope.starts_with(idem::http::scope_prefix) &&
-          idem::http::finish_abandoned(db, left, handler)) {
+      if (idem::http::finish_abandoned(db, left, handler)) {
         ++finished;
       }
     } catch (const std::exception &failure) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -82,9 +83,14 @@ struct abandoned_request {
   std::string step;
 };
 
-/// The requests that client::finish_abandoned can go on with, longest abandoned first. Needs the
-/// monitor level.
+/// The requests that client::finish_abandoned can go on with, longest abandoned first, and `limit`
+/// at most. Needs the monitor level.
 [[nodiscard]] std::vector<abandoned_request> abandoned_requests(pqxx::transaction_base &tx,
+                                                                int limit = 100);
+
+/// The same, among the scopes that start with `scope_prefix`. It is plain text, with no wildcards.
+[[nodiscard]] std::vector<abandoned_request> abandoned_requests(pqxx::transaction_base &tx,
+                                                                std::string_view scope_prefix,
                                                                 int limit = 100);
 
 namespace detail {
