@@ -124,6 +124,15 @@ TEST_F(Http, JsonIsComparedByValue) {
   EXPECT_FALSE(repeats("", "null"));
 }
 
+TEST_F(Http, ARetryMustAgreeOnWhetherItsBodyIsJson) {
+  EXPECT_EQ(send(post("json")).status, 201);
+  EXPECT_EQ(send(post("json", "{}", "text/plain")).status, 422);
+  EXPECT_TRUE(send(post("json", "{}", "application/ld+json")).replayed);
+  EXPECT_EQ(send(post("text", "{}", "text/plain")).status, 201);
+  EXPECT_EQ(send(post("text")).status, 422);
+  EXPECT_TRUE(send(post("text", "{}", "text/html")).replayed);
+}
+
 TEST_F(Http, ABodyThatJsonbRefusesIsComparedAsBytes) {
   for (const std::string &body :
        {""s, "{oops}"s, "[1"s, R"("\u0000")"s, R"("\ud800")"s, "\"\xff\""s, "\"a\0b\""s,

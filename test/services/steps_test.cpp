@@ -231,6 +231,19 @@ TEST_F(Steps, ClaimsOfOtherCodeAreLeftAlone) {
   EXPECT_EQ(db.value("SELECT attempt, step FROM idem.abandoned"), "1|mine");
 }
 
+TEST_F(Steps, AByteOutsideAsciiCountsAsFourTowardsTheLimit) {
+  const auto store = [&](std::size_t size) {
+    asked.key = std::to_string(size);
+    client.run_steps(asked, [&](idem::steps &steps) {
+      steps.transact("a", [&](auto &) { return std::string(size, '\xe9'); });
+    });
+  };
+  constexpr std::size_t quarter = std::size_t{4} << 20U;
+  EXPECT_NO_THROW(store(quarter - 1024));
+  EXPECT_THAT([&] { store(quarter); },
+              testing::Throws<pqxx::sql_error>(testing::ResultOf(idem::sqlstate, "54000")));
+}
+
 TEST_F(Steps, MisuseIsRefusedBeforeTheStepRuns) {
   const auto never = [](auto &) { ADD_FAILURE(); };
   client.run_steps(asked, [&](idem::steps &steps) {
