@@ -54,15 +54,15 @@ void add_relay(CLI::App &relay, relay_arguments &given) {
   relay.footer(relay_help);
 }
 
-void add_event_filter(CLI::App &list, event_filter &filter) {
-  list.add_flag("--dead", filter.dead, "Only dead events");
-  list.add_flag("--stuck", filter.stuck, "Only events that have failed, dead or not");
-  list.add_option("--topic", filter.topic, "Only these topics; * and ? are wildcards")
-      ->type_name("GLOB");
-  list.add_option("--key", filter.key, "Only this key")->type_name("KEY");
-  list.add_option("--limit", filter.limit, "Show this many at most [50]")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1'000'000).description(""));
+std::vector<CLI::Option *> add_event_filter(CLI::App &list, event_filter &filter) {
+  return {list.add_flag("--dead", filter.dead, "Only dead events"),
+          list.add_flag("--stuck", filter.stuck, "Only events that have failed, dead or not"),
+          list.add_option("--topic", filter.topic, "Only these topics; * and ? are wildcards")
+              ->type_name("GLOB"),
+          list.add_option("--key", filter.key, "Only this key")->type_name("KEY"),
+          list.add_option("--limit", filter.limit, "Show this many at most [50]")
+              ->type_name("N")
+              ->check(CLI::Range(1, 1'000'000).description(""))};
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ std::optional<arguments> parse_arguments(int argc, const char *const *argv) {
       ->type_name("TIME");
 
   auto &events = add_command(app, command::list_events, "events", "List, retry or discard events");
-  add_event_filter(events, given.events);
+  const auto filters = add_event_filter(events, given.events);
   add_event_filter(add_command(events, command::list_events, "list",
                                "List undelivered events, the dead and failing first (the default)"),
                    given.events);
@@ -109,11 +109,17 @@ std::optional<arguments> parse_arguments(int argc, const char *const *argv) {
   retry.add_flag("--force", given.force,
                  "Even past 7 days, when a consumer may no longer know a repeat");
   retry.footer("Exits with 1 if an id or the topic has no dead event.");
-  add_command(events, command::discard_events, "discard", "Delete dead events, undelivered")
-      .footer("This cannot be undone. Exits with 1 if an id is not that of a dead event.")
+  auto &discard =
+      add_command(events, command::discard_events, "discard", "Delete dead events, undelivered");
+  discard.footer("This cannot be undone. Exits with 1 if an id is not that of a dead event.")
       ->add_option("id", given.ids, "The events' ids")
       ->type_name("")
       ->required();
+  // Ignoring a filter would change more events than were meant.
+  for (auto *filter : filters) {
+    retry.excludes(filter);
+    discard.excludes(filter);
+  }
 
   add_command(app, command::audit, "audit", "Find unique indexes that soft deletion breaks")
       .footer("Prints each fault with the SQL that mends it, and exits with 1 if there is one.");

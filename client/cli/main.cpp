@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "arguments.hpp"
@@ -100,11 +101,17 @@ int main(int argc, char **argv) {
   using namespace idem::cli;
   try {
     const auto given = parse_arguments(argc, argv);
-    return given ? run_command(*given) : exit_ok;
+    const auto status = given ? run_command(*given) : exit_ok;
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      return complain("cannot write to standard output", exit_attention);
+    }
+    return status;
   } catch (const usage_error &error) {
     return complain(error.what(), exit_usage);
   } catch (const database_error &error) {
-    return complain(error.with_hint(), exit_database);
+    // Class 22 is a value that the server cannot take, such as a malformed id.
+    return complain(error.with_hint(),
+                    error.sqlstate.starts_with("22") ? exit_usage : exit_database);
   } catch (const std::exception &error) {
     return complain(error.what(), exit_attention);
   }

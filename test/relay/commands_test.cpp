@@ -98,6 +98,35 @@ TEST_F(Commands, DeadEventsAreRetriedOrDiscardedByAnAdmin) {
               UnorderedElementsAre("by id", "by topic", "behind"));
 }
 
+TEST_F(Commands, AListFilterIsRefusedWithRetryAndDiscard) {
+  const auto id = make_dead({"", "b", "pay"});
+  for (const std::string filter : {"--key=a", "--topic=other", "--limit=1", "--dead", "--stuck"}) {
+    SCOPED_TRACE(filter);
+    EXPECT_EQ(idem({"events", filter, "retry", "--topic", "pay"}, "admin").status, 2);
+    EXPECT_EQ(idem({"events", filter, "discard", id}, "admin").status, 2);
+    EXPECT_EQ(idem({"events", "list", filter, "discard", id}, "admin").status, 2);
+  }
+  EXPECT_EQ(status_of(id), "dead");
+}
+
+TEST_F(Commands, AValueThatTheServerCannotReadIsAWrongArgument) {
+  EXPECT_EQ(idem({"events", "retry", "nonsense"}, "admin").status, 2);
+  EXPECT_EQ(idem({"events", "discard", "nonsense"}, "admin").status, 2);
+  EXPECT_EQ(idem({"events", "retry", "--topic", "a b"}, "admin").status, 2);
+  EXPECT_EQ(idem({"events", "--key", "\xff"}).status, 2);
+}
+
+TEST_F(Commands, OutputThatCannotBeWrittenIsAnError) {
+  for (const char *words :
+       {"events --json", "audit", "status", "--help", "relay --check --to stdout:"}) {
+    auto line = idem_command({"-d", db.at().conninfo()});
+    line.insert(line.begin(), {"sh", "-c", std::string{"\"$@\" "} + words + " >/dev/full", "sh"});
+    process child{line};
+    EXPECT_EQ(child.wait(), 1) << words;
+    EXPECT_THAT(child.errors(), HasSubstr("cannot write to standard output")) << words;
+  }
+}
+
 TEST_F(Commands, AuditPrintsAScriptThatMendsWhatItFinds) {
   db.exec("CREATE TABLE person (id int PRIMARY KEY, email text UNIQUE, deleted_at timestamptz)");
   const auto found = idem({"audit"});
