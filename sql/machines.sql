@@ -120,17 +120,21 @@ INSERT INTO shop.carts (id, state) VALUES (1, 'paid'), (2, 'paid'), (3, 'paid'),
 SELECT min(id::text) AS first FROM idem.parked_event \gset
 ALTER TABLE shop.carts ADD note text, ADD CHECK (id > 0), ALTER id TYPE bigint;
 CREATE INDEX ON shop.carts (note);
+ALTER TYPE shop.region ADD VALUE 'north';
 SELECT min(id::text) = :'first' AS is_unchanged FROM idem.parked_event;
-CREATE UNIQUE INDEX narrower ON shop.carts (id);
+CREATE UNIQUE INDEX CONCURRENTLY narrower ON shop.carts (id);
 DELETE FROM shop.carts WHERE id = 1;
-DROP INDEX shop.narrower;
+DROP INDEX CONCURRENTLY shop.narrower;
 DELETE FROM shop.carts WHERE id = 2;
 ALTER TYPE shop.region RENAME VALUE 'east' TO 'west';
 UPDATE shop.carts SET state = 'sent' WHERE id = 3;
 SELECT payload FROM idem.parked_event;
+CREATE UNIQUE INDEX ON shop.carts (id, region, note);
 ALTER TABLE shop.carts DROP CONSTRAINT carts_region_id_key;
 ALTER TABLE shop.carts ADD PRIMARY KEY (id) DEFERRABLE;
 ALTER TABLE shop.carts ADD PRIMARY KEY (id);
+ALTER TABLE shop.carts ALTER id TYPE bigint USING id + 1000;
+SELECT payload FROM idem.parked_event;
 ALTER TABLE shop.carts RENAME id TO number;
 ALTER TABLE shop.carts RENAME state TO phase;
 ALTER TABLE shop.carts RENAME TO baskets;
@@ -144,6 +148,17 @@ TABLE waiting;
 DROP TABLE baskets;
 DROP TYPE store.region;
 DROP SCHEMA store;
+
+-- A partition goes by its partitioned table's key, whatever its own.
+CREATE TABLE crates (id int NOT NULL, bay int NOT NULL, state text, UNIQUE (id, bay)) PARTITION BY LIST (bay);
+CREATE TABLE crates_1 PARTITION OF crates (PRIMARY KEY (id)) FOR VALUES IN (1);
+SELECT idem_machine_define('crates', 'state', '{"paid": ["sent"]}');
+SELECT idem_redrive_define('crates', 'paid', '1 hour', 'stuck');
+INSERT INTO crates VALUES (1, 1, 'paid');
+SELECT id AS first FROM idem.parked_event \gset
+ALTER TABLE crates ADD note text;
+SELECT id = :'first' AS is_unchanged, payload FROM idem.parked_event;
+DROP TABLE crates;
 
 -- Watching for that asks nothing of a role that has no use for the extension.
 BEGIN;

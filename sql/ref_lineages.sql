@@ -78,6 +78,7 @@ ALTER TABLE seats ALTER id TYPE text;
 ALTER TYPE pocket ADD VALUE 'bonus';
 SELECT pay('seats', :seat, 'a');
 ALTER TYPE pocket RENAME VALUE 'bonus' TO 'gift';
+ALTER TYPE pocket ADD VALUE 'bonus';
 SELECT pay('seats', :seat, 'a');
 -- Rows that are spelled as before keep their refs, also under an id that a restore has brought.
 UPDATE idem.column_id SET id = 255 WHERE col::text = 'public.seats.n';
@@ -88,8 +89,19 @@ ALTER TABLE seats ALTER day TYPE timestamptz;
 SELECT pay('seats', :seat, 'b');
 ALTER TABLE seats ALTER day TYPE timestamp;
 SELECT pay('seats', :seat, 'b');
+CREATE TABLE prices (id int PRIMARY KEY, n int DEFAULT 0);
+CREATE TABLE wallets (id pocket[] PRIMARY KEY, n int DEFAULT 0);
+INSERT INTO prices VALUES (1);
+INSERT INTO wallets VALUES ('{card}');
+SELECT pay('prices', '{"id": 1}', 'a'), pay('wallets', '{"id": ["card"]}', 'a');
+ALTER TABLE prices ALTER id TYPE numeric(5, 2);
+SELECT pay('prices', '{"id": 1}', 'a');
+ALTER TABLE prices ALTER id TYPE text;
+SELECT pay('prices', '{"id": "1.00"}', 'a');
+ALTER TYPE pocket RENAME VALUE 'card' TO 'plastic';
+SELECT pay('wallets', '{"id": ["plastic"]}', 'a');
 
-DROP TABLE purse, north, seats;
+DROP TABLE purse, north, seats, prices, wallets;
 DROP TYPE pocket;
 DROP FUNCTION pay;
 DROP ROLE regress_stranger;

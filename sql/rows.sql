@@ -175,6 +175,7 @@ SELECT outcome FROM idem_insert('ledger', '{"ref": "before the trigger"}');
 CREATE TRIGGER post BEFORE INSERT ON ledger_rest FOR EACH ROW EXECUTE FUNCTION post();
 SELECT outcome FROM unnest('{-70, -70, -5}'::int[]) amount,
   idem_insert('ledger', jsonb_build_object('ref', 'a', 'amount', amount), or_fail => false);
+SELECT outcome FROM idem_insert('ledger', '{"ref": "b", "amount": -70}');
 SELECT outcome, data FROM unnest('{a, a, b}'::text[]) ref, idem_insert('invoices', jsonb_build_object('ref', ref));
 TABLE account;
 DROP TABLE account, ledger, invoices;

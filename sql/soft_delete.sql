@@ -114,7 +114,7 @@ CREATE TABLE twice (email text, code text, nick text, is_deleted boolean DEFAULT
                     UNIQUE (email, deleted_at));
 CREATE UNIQUE INDEX sound ON twice (code) WHERE deleted_at IS NULL;
 CREATE UNIQUE INDEX sound_too ON twice (code, deleted_at) WHERE deleted_at IS NOT NULL;
-CREATE UNIQUE INDEX idle ON twice (nick, deleted_at) WHERE deleted_at IS NULL;
+CREATE UNIQUE INDEX idle ON twice (nick, deleted_at) WHERE deleted_at IS NULL AND nick <> '';
 SELECT index_name, problem, fix[1] FROM idem_audit();
 SELECT unnest(fix) FROM idem_audit() \gexec
 SELECT count(*) FROM idem_audit();

@@ -59,7 +59,7 @@ CREATE TABLE idem.column_id (
   col idem.column_pointer NOT NULL,
   id bigint NOT NULL,
   key idem.column_pointer[] NOT NULL,
-  spellings text[] NOT NULL  -- See src/rows/spelling.hpp.
+  spellings text[] NOT NULL  -- See src/rows/spelling.hpp. Empty once an enum's label was renamed.
 );
 COMMENT ON TABLE idem.column_id IS 'the lasting ids under which each column''s refs were spent, and the key that named the rows';
 

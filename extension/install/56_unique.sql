@@ -183,8 +183,7 @@ CREATE FUNCTION idem.replacement_for(old pg_index, marker idem.marker) RETURNS r
   WHERE i.indrelid = old.indrelid
     AND CASE WHEN i.indrelid = old.indrelid AND i.indexrelid <> old.indexrelid
                   AND i.indnullsnotdistinct >= old.indnullsnotdistinct AND marker.col IS NOT NULL
-        THEN (idem.covers_live_rows(i.indexrelid, marker.col, marker.live, NULL)
-              OR idem.covers_live_rows(i.indexrelid, marker.col, marker.live, old.indexrelid))
+        THEN idem.covers_live_rows(i.indexrelid, marker.col, marker.live, old.indexrelid)
              AND idem.index_elements(i.indexrelid) <@ (idem.index_elements(old.indexrelid, marker.number) || ARRAY(
                SELECT idem.lowered(old.indrelid, a.attname)
                FROM idem.index_parts(old.indexrelid) p

@@ -29,7 +29,7 @@ DECLARE
   expressions text := concat_ws(' ', pg_get_expr(i.indpred, i.indrelid), pg_get_expr(i.indexprs, i.indrelid));
   -- A condition that picks the live rows does not help if their null marker is in the key too.
   has_null_in_key boolean := CASE WHEN marker.is_timestamp AND marker.number = ANY (keys)
-                                  THEN idem.covers_live_rows(i.indexrelid, marker.col, NULL, NULL) ELSE false END;
+                                  THEN idem.covers_live_rows(i.indexrelid, marker.col, NULL, i.indexrelid) ELSE false END;
 BEGIN
   IF regexp_replace(expressions, '''[^'']*''', '', 'g') ~ mention AND NOT has_null_in_key OR keys = ARRAY[marker.number]
     -- Values that the database makes up are never asked for a second time.
@@ -56,10 +56,12 @@ CREATE FUNCTION idem.index_fix(i pg_index, marker idem.marker) RETURNS text[]
     SELECT idem.online_index_sql(
       i.indrelid,
       trim(regexp_replace(array_to_string(elements, '_'), '(::\w+|\W)+', '_', 'g'), '_'),
-      format('(%s)%s WHERE %s%s', array_to_string(elements, ', '),
-             CASE WHEN i.indnullsnotdistinct THEN ' NULLS NOT DISTINCT' END, marker.live_test,
-             CASE WHEN NOT idem.covers_live_rows(i.indexrelid, marker.col, marker.live, NULL)
-                  THEN ' AND (' || pg_get_expr(i.indpred, i.indrelid) || ')' END))
+      format('(%s)%s WHERE %s', array_to_string(elements, ', '),
+             CASE WHEN i.indnullsnotdistinct THEN ' NULLS NOT DISTINCT' END,
+             concat_ws(' AND ',
+               CASE WHEN NOT idem.covers_live_rows(i.indexrelid, marker.col, marker.live, i.indexrelid)
+                    THEN marker.live_test END,
+               '(' || pg_get_expr(i.indpred, i.indrelid) || ')')))
     FROM idem.index_elements(i.indexrelid, marker.number) elements
     WHERE idem.replacement_for(i, marker) IS NULL
   ) || (SELECT format('SELECT %s.idem_unique_retire(%L)', extnamespace::regnamespace, i.indexrelid::regclass)

@@ -101,26 +101,40 @@ CREATE FUNCTION idem.dropped_redrives(OUT id text, OUT tbl regclass) RETURNS SET
 $$;
 COMMENT ON FUNCTION idem.dropped_redrives IS 'internal: the redrives that lost a trigger to the current command';
 
--- DROP INDEX does not say whose index it was, but matters only where there is no primary key.
-CREATE FUNCTION idem.dependent_redriven_tables() RETURNS SETOF regclass
-  LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-  SELECT DISTINCT t.oid FROM pg_trigger s JOIN pg_class t ON t.oid = s.tgrelid
-  WHERE s.tgfoid = 'idem.setting'::regproc AND starts_with(s.tgname, 'idem_redrive ') AND t.relpersistence = 'p'
-    AND (NOT EXISTS (SELECT FROM pg_index WHERE indrelid = t.oid AND indisprimary)
-         OR EXISTS (SELECT FROM pg_event_trigger_ddl_commands() c, pg_attribute a
-                    WHERE a.attrelid = t.oid AND c.objid IN (t.relnamespace, (idem.base_type(a.atttypid)).oid)))
-$$;
-COMMENT ON FUNCTION idem.dependent_redriven_tables IS 'internal: the tables with a redrive that may have the schema, type or index of the current command';
+CREATE FUNCTION idem.redriven_tables() RETURNS TABLE (tbl oid) LANGUAGE sql STABLE
+BEGIN ATOMIC
+  SELECT DISTINCT tgrelid FROM pg_trigger
+  WHERE tgfoid = 'idem.setting'::regproc::oid AND starts_with(tgname::text, 'idem_redrive '::text);
+END;
+COMMENT ON FUNCTION idem.redriven_tables IS 'internal: the tables that have a redrive';
 
-CREATE FUNCTION idem.altered_redriven_tables() RETURNS SETOF regclass
+CREATE FUNCTION idem.altered_redriven_tables() RETURNS SETOF oid
   LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-  SELECT DISTINCT altered
-  FROM pg_event_trigger_ddl_commands() c,
-       coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = c.objid), c.objid) altered
-  WHERE c.classid = 'pg_class'::regclass
-    AND EXISTS (SELECT FROM idem.settings_of(coalesce(pg_partition_root(altered), altered), 'redrive'))
+  WITH commands AS (SELECT classid, objid, command_tag FROM pg_event_trigger_ddl_commands())
+  SELECT altered FROM (
+    SELECT coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = objid), objid)
+    FROM commands WHERE classid = 'pg_class'::regclass
+    UNION
+    SELECT unnest(ARRAY(SELECT oid FROM pg_class WHERE relnamespace = objid))
+    FROM commands WHERE command_tag = 'ALTER SCHEMA') tables (altered)
+  WHERE (SELECT true FROM idem.redriven_tables() WHERE tbl = altered)
 $$;
 COMMENT ON FUNCTION idem.altered_redriven_tables IS 'internal: the tables with a redrive that the current command has changed';
+
+-- Also those of domains, arrays, ranges and composites that are built on it.
+CREATE FUNCTION idem.columns_of_altered_type(OUT tbl oid, OUT number smallint, OUT is_redriven boolean)
+  RETURNS SETOF record LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  WITH RECURSIVE users (type, tbl, number) AS (
+    SELECT objid, NULL::oid, 0 FROM pg_event_trigger_ddl_commands()
+    UNION
+    SELECT coalesce(c.reltype, d.objid), c.oid, d.objsubid
+    FROM users JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = users.type
+    LEFT JOIN pg_class c ON d.classid = 'pg_class'::regclass AND c.oid = d.objid
+    WHERE d.classid = 'pg_type'::regclass OR d.classid = 'pg_class'::regclass AND d.objsubid > 0)
+  SELECT tbl, number::smallint, (SELECT true FROM idem.redriven_tables() r WHERE r.tbl = users.tbl) IS TRUE
+  FROM users WHERE number > 0
+$$;
+COMMENT ON FUNCTION idem.columns_of_altered_type IS 'internal: the columns of the type that the current command has changed';
 
 -- Two tables with one redrive id would cancel each other's announcements.
 CREATE FUNCTION idem.refuse_copied_redrive(name name) RETURNS void
@@ -134,7 +148,7 @@ COMMENT ON FUNCTION idem.refuse_copied_redrive IS 'internal: an error if two tab
 
 CREATE FUNCTION idem.follow_ddl() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'idem_follow_ddl';
-COMMENT ON FUNCTION idem.follow_ddl IS 'internal: keeps redrives right when tables and partitions come, go or change';
+COMMENT ON FUNCTION idem.follow_ddl IS 'internal: keeps redrives and refs right when tables and partitions come, go or change';
 
 CREATE EVENT TRIGGER idem_redrive_drops ON sql_drop EXECUTE FUNCTION idem.follow_ddl();
 CREATE EVENT TRIGGER idem_redrive_changes ON ddl_command_end

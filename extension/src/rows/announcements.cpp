@@ -1,5 +1,6 @@
 #include "rows/announcements.hpp"
 
+#include "base/attempt.hpp"
 #include "base/containers.hpp"
 #include "base/privileges.hpp"
 #include "outbox/emit.hpp"
@@ -22,15 +23,27 @@ Digest digest_of(std::string_view text) {
   return Hasher{}.add_text(text).finish();
 }
 
+template <typename Counts>
+std::string_view identity_of_row(const TriggerRow &row, Counts counts) {
+  Array<Parameter> values;
+  for (const Column *column : identity_columns(row.table)) {
+    if (counts(column)) {
+      values.add({column->type, row[*column]});
+    }
+  }
+  return identity_text({values.begin(), values.size()});
+}
+
 std::string_view identity_of_row(const TriggerRow &row) {
-  return identity_of(row.table, [&](const Column &column) { return row[column]; });
+  return identity_of_row(row, [](const Column *) { return true; });
 }
 
 // A user's type goes as its text: its cast to json must not run as whoever writes or drops.
 JsonbValue key_of_row(const TriggerRow &row) {
+  const std::span<const Column *> key = identity_columns(row.table);
   Array<JsonbPair> members;
   for (const Column &column : row.table.columns) {
-    if (identity_index(row.table).has(&column)) {
+    if (std::ranges::find(key, &column) != key.end()) {
       const Value value = row[column];
       members.add(
           json_member(column.name, value.isnull || column.type < FirstNormalObjectId
@@ -65,11 +78,10 @@ bool is_in_state(const Redrive &redrive, const TriggerRow &row) {
 Digest naming_of(const Table &table, const Redrive &redrive) {
   Hasher hasher;
   hasher.add_text(table.root_name).add_text(redrive.column->name);
-  Array<const Column *> key;
-  for (const IndexPart &part : identity_index(table).parts) {
-    hasher.add_text(key.add(part.column)->name);
+  for (const Column *column : identity_columns(table)) {
+    hasher.add_text(column->name);
   }
-  for (const std::string_view spelling : spellings_of({key.begin(), key.size()})) {
+  for (const std::string_view spelling : spellings_of(identity_columns(table))) {
     hasher.add_text(spelling);
   }
   return hasher.finish();
@@ -85,7 +97,7 @@ void start_redriving(const Redrive &redrive, const TriggerRow &row) {
 
 // While such a key is being shifted, two rows have one identity, and one would cancel the other.
 void refuse_deferrable_key(const Table &table) {
-  if (identity_index(table).is_deferrable) {
+  if (identity_index(key_giver(table)).is_deferrable) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("cannot redrive the rows of table %s, whose key is deferrable", table.name),
             errhint("Give it a primary key that is NOT DEFERRABLE."));
@@ -94,14 +106,10 @@ void refuse_deferrable_key(const Table &table) {
 
 // A state in the primary key, as partitioning by state needs, would change the key with each event.
 std::string_view event_key_of(const TriggerRow &row) {
-  Array<Parameter> values;
-  for (const IndexPart &part : identity_index(row.table).parts) {
-    if (std::ranges::find(row.table.machines, part.column, &Machine::column) ==
-        row.table.machines.end()) {
-      values.add({part.column->type, row[*part.column]});
-    }
-  }
-  const std::string_view key = identity_text({values.begin(), values.size()});
+  const std::span<Machine> machines = row.table.machines;
+  const std::string_view key = identity_of_row(row, [&](const Column *column) {
+    return std::ranges::find(machines, column, &Machine::column) == machines.end();
+  });
   return key.empty() || key.size() > kMaxIdentifierBytes
              ? canonical_text(UUIDOID, digest_of(key).datum())
              : key;
@@ -190,18 +198,28 @@ void restart_redrive(Oid table, std::string_view id) {
   }
 }
 
-void restart_renamed_redrives(Oid table) {
-  LockRelationOid(table, AccessShareLock);
-  const Table &altered = describe(table);
-  // A migration may be between two keys, and will come by again.
-  if (altered.unique_indexes.empty() || describe(altered.root).unique_indexes.empty()) {
+// A migration may be between two primary keys, with nothing fit to stand in, and will come by
+// again.
+void rename_redriven_rows(const Table &table, KeyValues values) {
+  if (table.unique_indexes.empty() ||
+      (identity_index(table).is_deferrable && !identity_index(table).is_primary)) {
     return;
   }
-  for (const Redrive &redrive : altered.redrives) {
-    refuse_deferrable_key(altered);
-    if (outbox::repeats_under_other_naming(digest_of(redrive.id), naming_of(altered, redrive))) {
-      restart_redrive(altered.root, redrive.id);
+  refuse_deferrable_key(table);
+  const auto restart_outdated = [&] {
+    for (const Redrive &redrive : table.redrives) {
+      if (values == KeyValues::changed ||
+          outbox::repeats_under_other_naming(digest_of(redrive.id), naming_of(table, redrive))) {
+        restart_redrive(table.oid, redrive.id);
+      }
     }
+  };
+  const auto is_null_in_key = [](const ErrorData &error) {
+    return error.sqlerrcode == ERRCODE_NULL_VALUE_NOT_ALLOWED;
+  };
+  if (attempt(restart_outdated, is_null_in_key) != nullptr) {
+    ereport(WARNING, errmsg("the redrives of table %s have no key to name its rows by", table.name),
+            errhint("Add a primary key to the table."));
   }
 }
 

@@ -14,8 +14,10 @@ void follow_redrives(const TriggerRow &before, const TriggerRow &after);
 
 // Forgets a redrive's rows, then starts afresh with those that the table now has in its state.
 void restart_redrive(Oid table, std::string_view id);
-// Restarts those whose rows were scheduled under another key, or with other names.
-void restart_renamed_redrives(Oid table);
 void stop_redrive(std::string_view id);
+
+// Restarts the redrives whose rows were scheduled under another key, or with other names.
+enum class KeyValues { same, changed };
+void rename_redriven_rows(const Table &table, KeyValues values);
 
 }  // namespace idem::rows

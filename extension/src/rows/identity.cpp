@@ -5,7 +5,9 @@
 
 extern "C" {
 #include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
+#include "storage/lmgr.h"
 #include "utils/varlena.h"
 }
 
@@ -18,6 +20,30 @@ const UniqueIndex &identity_index(const Table &table) {
             errhint("Add a primary key."));
   }
   return table.unique_indexes.front();
+}
+
+const Table &key_giver(const Table &table) {
+  const List *ancestors = table.root == table.oid ? NIL : get_partition_ancestors(table.oid);
+  for (int i = list_length(ancestors) - 1; ancestors != NIL && i >= 0; --i) {
+    LockRelationOid(list_nth_oid(ancestors, i), AccessShareLock);
+    if (const Table &above = describe(list_nth_oid(ancestors, i)); !above.unique_indexes.empty()) {
+      return above;
+    }
+  }
+  return table;
+}
+
+std::span<const Column *> identity_columns(const Table &table) {
+  if (table.known_identity.empty()) {
+    const std::span<IndexPart> parts = identity_index(key_giver(table)).parts;
+    MemoryContext caller = MemoryContextSwitchTo(table.memory);
+    const auto key = allocate<const Column *>(parts.size());
+    MemoryContextSwitchTo(caller);
+    std::transform(parts.begin(), parts.end(), key.begin(),
+                   [&](const IndexPart &part) { return &table.column(part.column->name); });
+    table.known_identity = key;
+  }
+  return table.known_identity;
 }
 
 std::string_view identity_text(std::span<const Parameter> values) {

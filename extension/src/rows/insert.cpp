@@ -99,15 +99,36 @@ Row try_insert(const Target &target, Fields fields, bool yields_to_any_index) {
     sql << ") WHERE " << target.index->predicate;
   }
   add_returning(sql << " DO NOTHING", target);
-  if (!has_effects_before_insert(target.table)) {
-    return run_for_row(sql, target);
-  }
+  return run_for_row(sql, target);
+}
+
+// Not a cancel, a conflict or a server in trouble.
+bool is_refusal(const ErrorData &error) {
+  constexpr std::array kOthers{ERRCODE_TRANSACTION_ROLLBACK, ERRCODE_INSUFFICIENT_RESOURCES,
+                               ERRCODE_OPERATOR_INTERVENTION, ERRCODE_SYSTEM_ERROR,
+                               ERRCODE_INTERNAL_ERROR};
+  return std::ranges::find(kOthers, ERRCODE_TO_CATEGORY(error.sqlerrcode)) == kOthers.end();
+}
+
+struct Insertion {
   Row row = nullptr;
-  keep_only_if([&] {
-    row = run_for_row(sql, target);
+  // A trigger that let the first call through may refuse its repeat, as for want of funds.
+  ErrorData *refusal = nullptr;
+};
+
+// Leaves no trace unless there is a row.
+Insertion insert_or_undo(const Target &target, Fields fields, bool yields_to_any_index) {
+  Row row = nullptr;
+  const auto insert = [&] {
+    row = try_insert(target, fields, yields_to_any_index);
     return row != nullptr;
-  });
-  return row;
+  };
+  if (!has_effects_before_insert(target.table)) {
+    insert();
+    return {row};
+  }
+  ErrorData *refusal = attempt(insert, is_refusal);
+  return {refusal == nullptr ? row : nullptr, refusal};
 }
 
 // The row that keeps the new one out of an index on the key's columns.
@@ -138,28 +159,23 @@ void require_indexed(const Target &target, Row row) {
   }
 }
 
-Answer answer_about_twin(const Found &twin) {
-  return !twin.is_live ? Answer{"mismatch", nullptr, "has the key of a soft-deleted row"}
-         : twin.agrees ? Answer{"exists", twin.row}
-                       : Answer{"mismatch", nullptr, "exists with other values"};
-}
-
 Answer insert_or_get(const Target &target, Fields fields, Fields compared) {
-  // A trigger that let the first call through may refuse its repeat, as for want of funds.
-  if (has_effects_before_insert(target.table)) {
-    if (const Found twin = find_twin(target, compared); twin.row != nullptr) {
-      return answer_about_twin(twin);
-    }
-  }
   for (int round = 0; round < kMostRounds; ++round) {
     // A racing twin can collide in any unique index, so the first round yields to them all. If
     // there is no twin after all, the next one raises the violation.
-    if (Row row = try_insert(target, fields, round == 0 && !target.table.has_deferrable_index)) {
+    const auto [row, refusal] =
+        insert_or_undo(target, fields, round == 0 && !target.table.has_deferrable_index);
+    if (row != nullptr) {
       require_indexed(target, row);
       return {"applied", row};
     }
     if (const Found twin = find_twin(target, compared); twin.row != nullptr) {
-      return answer_about_twin(twin);
+      return !twin.is_live ? Answer{"mismatch", nullptr, "has the key of a soft-deleted row"}
+             : twin.agrees ? Answer{"exists", twin.row}
+                           : Answer{"mismatch", nullptr, "exists with other values"};
+    }
+    if (refusal != nullptr) {
+      ReThrowError(refusal);
     }
   }
   if (check_enable_rls(target.table.oid, InvalidOid, true) != RLS_ENABLED) {

@@ -12,7 +12,6 @@
 
 extern "C" {
 #include "access/xlog.h"
-#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
@@ -87,26 +86,6 @@ bool is_intact(KeyColumns key, const ColumnId &stored) {
   pg_unreachable();
 }
 
-// The highest table that has a key decides, so that a row has one name by whichever it is reached.
-const Table &key_giver(const Table &table) {
-  const List *ancestors = table.root == table.oid ? NIL : get_partition_ancestors(table.oid);
-  for (int i = list_length(ancestors) - 1; ancestors != NIL && i >= 0; --i) {
-    LockRelationOid(list_nth_oid(ancestors, i), AccessShareLock);
-    if (const Table &above = describe(list_nth_oid(ancestors, i)); !above.unique_indexes.empty()) {
-      return above;
-    }
-  }
-  return table;
-}
-
-KeyColumns given_key(const Table &table, const Table &giver) {
-  const std::span<IndexPart> parts = identity_index(giver).parts;
-  const auto key = allocate<const Column *>(parts.size());
-  std::transform(parts.begin(), parts.end(), key.begin(),
-                 [&](const IndexPart &part) { return &table.column(part.column->name); });
-  return key;
-}
-
 // Transactions that start a lineage at the same time agree without waiting for each other. The
 // cluster and the database are in it so that it differs from the ids that a restore brought.
 int64 first_id(Oid root, const Column &column, KeyColumns key) {
@@ -125,7 +104,7 @@ int64 first_id(Oid root, const Column &column, KeyColumns key) {
 // The current one comes first.
 Array<TreeLineage> read_tree_lineages(const Table &table, const Column &column, const List *tree) {
   const Table &giver = key_giver(table);
-  const KeyColumns key = given_key(table, giver);
+  const KeyColumns key = identity_columns(table);
   Array<TreeLineage> lineages;
   for (const ColumnId &stored : stored_ids(tree, column)) {
     if (lineages.empty() || lineages.back().id != stored.id) {

@@ -89,7 +89,8 @@ void check_move(const TriggerData &call, const Machine &machine, const TriggerRo
     return;
   }
   const State *from = machine.find(old_name);
-  if (from == nullptr || !from->leads_to(machine.find(new_name))) {
+  if (old_name == nullptr || new_name == nullptr || from == nullptr ||
+      !from->leads_to(machine.find(new_name))) {
     fail_state(call, machine,
                psprintf("go from state %s to %s", quote_state(old_name), quote_state(new_name)),
                from != nullptr

@@ -1,16 +1,16 @@
 // Keeps redrives right when rows come or go without a row trigger: by TRUNCATE, DROP, or attaching
-// and detaching partitions. And when they come to be named differently.
+// and detaching partitions.
 #include "base/arguments.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
 #include "rows/announcements.hpp"
+#include "rows/ddl.hpp"
 #include "rows/identity.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
-#include "commands/event_trigger.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 }
@@ -64,31 +64,6 @@ void refuse_copy(const CreateTrigStmt &command) {
   }
 }
 
-// Everyone's commands come by here, also those of a role that may not use the extension's schema.
-std::span<const Row> look_up(const char *catalog_query) {
-  Oid caller = InvalidOid;
-  int security = 0;
-  GetUserIdAndSecContext(&caller, &security);
-  SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
-  Statement sql;
-  const std::span<const Row> rows = (sql << catalog_query).run();
-  SetUserIdAndSecContext(caller, security);
-  return rows;
-}
-
-// A restore builds a table's indexes in any order, and brings its schedules along.
-void follow_names(CommandTag tag) {
-  if (tag == CMDTAG_CREATE_TABLE || is_restoring()) {
-    return;
-  }
-  const bool is_indirect =
-      tag == CMDTAG_ALTER_SCHEMA || tag == CMDTAG_ALTER_TYPE || tag == CMDTAG_DROP_INDEX;
-  for (Row row : look_up(is_indirect ? "SELECT idem.dependent_redriven_tables()"
-                                     : "SELECT idem.altered_redriven_tables()")) {
-    restart_renamed_redrives(DatumGetObjectId(row[0].value));
-  }
-}
-
 void follow_drops() {
   for (Row row : look_up("SELECT id, tbl FROM idem.dropped_redrives()")) {
     if (row[1].isnull) {
@@ -100,6 +75,17 @@ void follow_drops() {
 }
 
 }  // namespace
+
+std::span<const Row> look_up(const char *catalog_query) {
+  Oid caller = InvalidOid;
+  int security = 0;
+  GetUserIdAndSecContext(&caller, &security);
+  SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
+  Statement sql;
+  const std::span<const Row> rows = (sql << catalog_query).run();
+  SetUserIdAndSecContext(caller, security);
+  return rows;
+}
 
 IDEM_FUNCTION(idem_follow_ddl) {
   if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) {
@@ -116,7 +102,7 @@ IDEM_FUNCTION(idem_follow_ddl) {
     refuse_copy(*reinterpret_cast<const CreateTrigStmt *>(call->parsetree));
   } else {
     follow_partitions(call->parsetree);
-    follow_names(call->tag);
+    follow_names(*call);
   }
   PG_RETURN_VOID();
 }

@@ -86,7 +86,8 @@ struct Table {
 
   // By column position; empty until lineages_of first needs them.
   std::span<std::span<const Lineage>> lineages;
-  // Empty until has_effects_before_insert first needs it.
+  // Empty until identity_columns and has_effects_before_insert first need them.
+  mutable std::span<const Column *> known_identity;
   mutable std::optional<bool> known_effects_before_insert;
   // Lasts as long as the description.
   MemoryContext memory;

@@ -216,10 +216,18 @@ IDEM_FUNCTION(idem_covers_live_rows) {
   }
   Relation index = index_open(candidate, AccessShareLock);
   const bool is_valid = is_usable(index);
-  const List *conditions = list_difference(RelationGetIndexPredicate(index), inherited);
+  const List *conditions = RelationGetIndexPredicate(index);
   index_close(index, AccessShareLock);
-  PG_RETURN_BOOL(is_valid && list_length(conditions) == 1 &&
-                 as_live_test(static_cast<const Node *>(linitial(conditions)), marker) != nullptr);
+  bool tests_liveness = false;
+  for (int i = 0; i < list_length(conditions); ++i) {
+    const auto *condition = static_cast<const Node *>(list_nth(conditions, i));
+    if (as_live_test(condition, marker) != nullptr) {
+      tests_liveness = true;
+    } else if (!list_member(inherited, condition)) {
+      PG_RETURN_BOOL(false);
+    }
+  }
+  PG_RETURN_BOOL(is_valid && tests_liveness);
 }
 
 }  // namespace idem::rows

@@ -35,8 +35,8 @@ bool is_integer_type(Oid type) {
 // InvalidOid unless the type is a composite. The server would drop an unknown field silently.
 Oid field_type(Oid type, std::string_view name) {
   const Oid relation = OidIsValid(type) ? get_typ_typrelid(getBaseType(type)) : InvalidOid;
-  const AttrNumber number =
-      name.size() < NAMEDATALEN ? get_attnum(relation, c_string(name)) : InvalidAttrNumber;
+  const bool can_be_name = name.size() < NAMEDATALEN;
+  const AttrNumber number = get_attnum(relation, can_be_name ? c_string(name) : "");
   if (OidIsValid(relation) && number <= InvalidAttrNumber) {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
             errmsg("type %s has no field \"%s\"", format_type_be(type), c_string(name)),

@@ -76,4 +76,10 @@ void remove_column_id(const ColumnId &entry) {
   run(remove, {value_of(Int64GetDatum(entry.column.bits)), value_of(Int64GetDatum(entry.id))});
 }
 
+void void_spellings(std::span<const ColumnPointer> columns) {
+  static Query update{"UPDATE idem.column_id SET spellings = '{}' WHERE key::int8[] && $1",
+                      {INT8ARRAYOID}};
+  run(update, {pointer_array(columns)});
+}
+
 }  // namespace idem::store

@@ -30,5 +30,7 @@ struct ColumnId {
 std::span<const ColumnId> find_column_ids(std::span<const ColumnPointer> columns);
 void add_column_id(const ColumnId &entry);
 void remove_column_id(const ColumnId &entry);
+// Empties the spellings of every entry whose key has one of the columns.
+void void_spellings(std::span<const ColumnPointer> columns);
 
 }  // namespace idem::store
