@@ -1,23 +1,20 @@
 // The events that a row's state gives rise to. They need the table's owner to have level app.
 #pragma once
 
+#include "outbox/emit.hpp"
 #include "rows/machine.hpp"
 #include "rows/trigger.hpp"
 
 namespace idem::rows {
 
+Digest digest_of(std::string_view text);
+std::string_view identity_of_row(const TriggerRow &row);
+
+// Names the table, the row's key and the column, beside the members in `states`.
+outbox::Message message_about(const TriggerRow &row, const Column &column, const char *topic,
+                              std::initializer_list<JsonbPair> states);
+
 void announce_change(const Machine &machine, const TriggerRow &before, const TriggerRow &row,
                      const char *old_state, const char *new_state);
-
-// Starts and stops the repeated announcements of a row. An absent side has a null tuple.
-void follow_redrives(const TriggerRow &before, const TriggerRow &after);
-
-// Forgets a redrive's rows, then starts afresh with those that the table now has in its state.
-void restart_redrive(Oid table, std::string_view id);
-void stop_redrive(std::string_view id);
-
-// Restarts the redrives whose rows were scheduled under another key, or with other names.
-enum class KeyValues { same, changed };
-void rename_redriven_rows(const Table &table, KeyValues values);
 
 }  // namespace idem::rows

@@ -2,6 +2,7 @@
 // sees what BEFORE triggers and ON CONFLICT made of the row.
 #include "base/function.hpp"
 #include "rows/announcements.hpp"
+#include "rows/redrives.hpp"
 
 extern "C" {
 #include "access/tableam.h"

@@ -1,8 +1,8 @@
 // Follows the commands that change how rows are named: a new key, a rename, a column's new type.
 #include "base/compat.hpp"
-#include "rows/announcements.hpp"
 #include "rows/ddl.hpp"
 #include "rows/identity.hpp"
+#include "rows/redrives.hpp"
 #include "store/column_ids.hpp"
 
 extern "C" {

@@ -3,9 +3,9 @@
 #include "base/arguments.hpp"
 #include "base/function.hpp"
 #include "base/privileges.hpp"
-#include "rows/announcements.hpp"
 #include "rows/ddl.hpp"
 #include "rows/identity.hpp"
+#include "rows/redrives.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
