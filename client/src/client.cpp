@@ -141,10 +141,10 @@ reply client::run_request(const request &asked, const detail::request_work &work
 }
 
 void client::run_transaction(const std::function<void(pqxx::dbtransaction &)> &work,
-                             const transaction_options &options) {
+                             const transaction_options &options, bool is_step) {
   with_retries(*pool_, options,
                [&](detail::session &session, isolation level, attempt_history & /*history*/) {
-                 session.begin(level);
+                 session.begin(level, is_step);
                  session.work(work);
                  session.commit();
                });

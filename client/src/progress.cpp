@@ -43,12 +43,6 @@ std::optional<progress> read_progress(pqxx::transaction_base &tx,
   return stored;
 }
 
-// Unlike a transaction id, a setting takes no snapshot, so the work can still begin with LOCK TABLE
-// or SET TRANSACTION.
-void begin_step(pqxx::transaction_base &tx) {
-  tx.exec("SET LOCAL idem_client.in_step = 'yes'");
-}
-
 std::string checkpoint_result(pqxx::transaction_base &tx, const held_claim &claim,
                               const std::string &step, const std::string &result) {
   const std::vector<row> stored =

@@ -39,11 +39,8 @@ struct held_claim {
 [[nodiscard]] std::optional<progress> read_progress(pqxx::transaction_base &tx,
                                                     const std::optional<std::string> &state);
 
-/// Marks the transaction that a step begins in.
-void begin_step(pqxx::transaction_base &tx);
-
 /// Stores the claim's progress with one more finished step, and returns that JSON. Outside the
-/// transaction of begin_step, it stores nothing and throws pqxx::usage_error.
+/// transaction that the step began in, it stores nothing and throws pqxx::usage_error.
 [[nodiscard]] std::string checkpoint_result(pqxx::transaction_base &tx, const held_claim &claim,
                                             const std::string &step, const std::string &result);
 

@@ -15,6 +15,9 @@ namespace idem::detail {
 namespace {
 
 constexpr statement commit_statement{"idem COMMIT", "COMMIT"};
+// Unlike a transaction id, a setting takes no snapshot, so the work can still begin with LOCK TABLE
+// or SET TRANSACTION.
+constexpr statement mark_step_statement{"idem step", "SET LOCAL idem_client.in_step = 'yes'"};
 // One composite column costs the server less than a function scan and a column for each field.
 constexpr statement claim_statement{"idem claim", "SELECT idem_claim($1, $2, $3, $4, $5, $6)"};
 constexpr statement complete_statement{"idem complete",
@@ -72,7 +75,7 @@ session::session(const std::string &connection_string)
   pipeline_.prepare_if_direct(std::array{
       begin_statement(isolation::server_default), begin_statement(isolation::read_committed),
       begin_statement(isolation::repeatable_read), begin_statement(isolation::serializable),
-      commit_statement, claim_statement, complete_statement});
+      commit_statement, mark_step_statement, claim_statement, complete_statement});
 }
 
 session::session(owned_pgconn raw) : raw_{raw.get()}, connection_{std::move(raw)}, pipeline_{raw_} {
@@ -100,8 +103,11 @@ bool session::is_lost() {
   return !is_open();
 }
 
-void session::begin(isolation level) {
+void session::begin(isolation level, bool is_step) {
   pipeline_.queue(begin_statement(level));
+  if (is_step) {
+    pipeline_.queue(mark_step_statement);
+  }
   pipeline_.send();
 }
 

@@ -32,7 +32,8 @@ class session {
   /// Turns false once its prepared statements are found to be gone.
   [[nodiscard]] bool is_prepared() { return pipeline_.is_prepared(); }
 
-  void begin(isolation level);
+  /// A step's transaction gets the mark that checkpoint_result looks for.
+  void begin(isolation level, bool is_step);
   /// The result has no attempt, step or state. The transaction is left open only on an outcome that
   /// holds the key.
   [[nodiscard]] claim_result begin_and_claim(isolation level, const request &asked);

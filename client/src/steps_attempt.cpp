@@ -74,14 +74,13 @@ std::string steps_attempt::commit_step(const std::string &name,
   std::string json;
   lease_keeper::clock::time_point asked_at;
   try {
-    db_.transact(
+    db_.run_transaction(
         [&](pqxx::dbtransaction &tx) {
-          begin_step(tx);
           result = work(tx);
           asked_at = lease_keeper::clock::now();
           json = as_holder(claim_, [&] { return checkpoint_result(tx, claim_, name, result); });
         },
-        options);
+        options, /*is_step=*/true);
   } catch (const pqxx::in_doubt_error &) {
     in_doubt_ = true;
     throw;

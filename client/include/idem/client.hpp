@@ -21,6 +21,7 @@ namespace idem {
 namespace detail {
 class pool;
 class reserve_pool;
+class steps_attempt;
 }  // namespace detail
 
 struct client_options {
@@ -109,6 +110,7 @@ class client {
 
  private:
   friend class detail::reserve_pool;
+  friend class detail::steps_attempt;
 
   reply run_request(const request &asked, const detail::request_work &work,
                     const transaction_options &options);
@@ -118,7 +120,7 @@ class client {
                                             const detail::steps_work &work,
                                             std::optional<idem::isolation> level);
   void run_transaction(const std::function<void(pqxx::dbtransaction &)> &work,
-                       const transaction_options &options);
+                       const transaction_options &options, bool is_step = false);
 
   std::unique_ptr<detail::pool> pool_;
   std::unique_ptr<detail::reserve_pool> reserve_;
