@@ -73,7 +73,9 @@ bool fill_disk(stage &system, dice &random) {
     return false;
   }
   db.exec("CREATE TABLESPACE small LOCATION '" + disk.string() + "'");
-  // The queue's free space would last for ever.
+  // Free space would last for ever, and so would what a vacuum gains on slow traffic.
+  const std::string table = relation.starts_with("idem.event") ? "idem.event" : "idem.record";
+  insist(db, "ALTER TABLE " + table + " SET (autovacuum_enabled = off)");
   insist(db, "VACUUM FULL idem.event");
   // ALTER TABLE also takes an index.
   insist(db, "ALTER TABLE " + relation + " SET TABLESPACE small");
@@ -83,6 +85,7 @@ bool fill_disk(stage &system, dice &random) {
              [&] { return system.writes_refused >= failures_before + 5; });
   std::filesystem::remove(disk / "ballast");
   insist(db, "ALTER TABLE " + relation + " SET TABLESPACE pg_default");
+  insist(db, "ALTER TABLE " + table + " RESET (autovacuum_enabled)");
   db.exec("DROP TABLESPACE small");
   // No later recovery may need the tablespace.
   db.exec("CHECKPOINT");
