@@ -20,8 +20,7 @@ const char *number_text(Datum number) {
 
 const Column &adjustable_column(const Table &table, const char *name) {
   const Column &column = table.column(name);
-  if (column.type != INT2OID && column.type != INT4OID && column.type != INT8OID &&
-      column.type != NUMERICOID) {
+  if (!is_integer_type(column.type) && column.type != NUMERICOID) {
     ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
             errmsg("cannot adjust column \"%s\" of type %s", name, format_type_be(column.type)),
             errhint("Use smallint, integer, bigint or numeric, whose sums are exact."));

@@ -38,6 +38,10 @@ struct Column {
 
 Column describe_column(const FormData_pg_attribute &attribute, int position);
 
+inline bool is_integer_type(Oid type) {
+  return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
 // "::schema.type"
 const char *cast_to(Oid type);
 

@@ -7,7 +7,6 @@ extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
-#include "storage/lmgr.h"
 #include "utils/varlena.h"
 }
 
@@ -25,8 +24,8 @@ const UniqueIndex &identity_index(const Table &table) {
 const Table &key_giver(const Table &table) {
   const List *ancestors = table.root == table.oid ? NIL : get_partition_ancestors(table.oid);
   for (int i = list_length(ancestors) - 1; ancestors != NIL && i >= 0; --i) {
-    LockRelationOid(list_nth_oid(ancestors, i), AccessShareLock);
-    if (const Table &above = describe(list_nth_oid(ancestors, i)); !above.unique_indexes.empty()) {
+    if (const Table &above = lock_and_describe(list_nth_oid(ancestors, i));
+        !above.unique_indexes.empty()) {
       return above;
     }
   }

@@ -107,13 +107,14 @@ Array<TreeLineage> read_tree_lineages(const Table &table, const Column &column, 
   const KeyColumns key = identity_columns(table);
   Array<TreeLineage> lineages;
   for (const ColumnId &stored : stored_ids(tree, column)) {
-    if (lineages.empty() || lineages.back().id != stored.id) {
-      lineages.add({stored.id, stored_key(table, stored)});
-    }
-    TreeLineage &lineage = lineages.back();
-    if (const KeyColumns own = stored_key(table, stored); !is_intact(own, stored)) {
+    const KeyColumns own = stored_key(table, stored);
+    if (!is_intact(own, stored)) {
       fail_lost_key(table, column, own);
     }
+    if (lineages.empty() || lineages.back().id != stored.id) {
+      lineages.add({stored.id, own});
+    }
+    TreeLineage &lineage = lineages.back();
     if (std::ranges::equal(stored.spellings, spellings_of(lineage.key))) {
       lineage.informed = lappend_oid(lineage.informed, stored.column.table());
     }

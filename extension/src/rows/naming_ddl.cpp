@@ -5,17 +5,8 @@
 #include "rows/redrives.hpp"
 #include "store/column_ids.hpp"
 
-extern "C" {
-#include "storage/lmgr.h"
-}
-
 namespace idem::rows {
 namespace {
-
-const Table &lock_and_describe(Oid table) {
-  LockRelationOid(table, AccessShareLock);
-  return describe(table);
-}
 
 bool is_in_key(const Table &table, std::string_view column) {
   return !table.unique_indexes.empty() && identity_index(table).has(table.find(column));

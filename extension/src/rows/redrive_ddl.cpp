@@ -11,7 +11,6 @@ extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
-#include "storage/lmgr.h"
 #include "utils/acl.h"
 }
 
@@ -120,9 +119,9 @@ IDEM_FUNCTION(idem_check_announcing) {
   const Arguments arguments{fcinfo};
   const Oid oid = DatumGetObjectId(arguments.required(0, "tbl"));
   checked_topic(arguments.value(1), "topic");
-  LockRelationOid(oid, AccessShareLock);
-  require(Level::app, describe(oid).root_owner);
-  identity_index(describe(oid));
+  const Table &table = lock_and_describe(oid);
+  require(Level::app, table.root_owner);
+  identity_index(table);
   PG_RETURN_VOID();
 }
 

@@ -109,8 +109,7 @@ void follow_redrives(const TriggerRow &before, const TriggerRow &after) {
 }
 
 void restart_redrive(Oid table, std::string_view id) {
-  LockRelationOid(table, AccessShareLock);
-  const Table &named = describe(table);
+  const Table &named = lock_and_describe(table);
   if (find_redrive(named, id) == nullptr) {
     return;
   }

@@ -41,7 +41,7 @@ bool apply_setting(Table &table, const Column &column, const JsonbValue &setting
   const std::string_view kind = named.type == jbvString ? string_in(named) : "";
   if (kind == "version") {
     table.version = &column;
-    return column.type == INT2OID || column.type == INT4OID || column.type == INT8OID;
+    return is_integer_type(column.type);
   }
   if (kind == "soft_delete") {
     table.marker =

@@ -11,7 +11,7 @@ namespace {
 
 std::string_view spelling_of(const Column *column) {
   const Oid type = column->type;
-  if (type == INT2OID || type == INT4OID || type == INT8OID) {
+  if (is_integer_type(type)) {
     return "integer";
   }
   if (type_is_enum(type)) {

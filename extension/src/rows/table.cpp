@@ -6,6 +6,7 @@ extern "C" {
 #include "access/relation.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/rel.h"
@@ -57,7 +58,7 @@ void start_knowing_tables() {
   control.entrysize = sizeof(KnownTable);
   known_tables = hash_create("idem tables", 16, &control, HASH_ELEM | HASH_BLOBS);
   CacheRegisterRelcacheCallback(outdate_table, 0);
-  // A description names objects of these kinds.
+  // The SQL in a description names objects of these kinds, and a renamed label voids its lineages.
   for (const int cache : {NAMESPACEOID, TYPEOID, PROCOID, OPEROID, COLLOID, ENUMOID}) {
     CacheRegisterSyscacheCallback(cache, outdate_all_tables, 0);
   }
@@ -147,6 +148,11 @@ const Table &describe(Oid table) {
       static_cast<KnownTable *>(hash_search(known_tables, &table, HASH_FIND, nullptr));
   return known != nullptr && known->is_current && known->table != nullptr ? *known->table
                                                                           : learn_table(table);
+}
+
+const Table &lock_and_describe(Oid table) {
+  LockRelationOid(table, AccessShareLock);
+  return describe(table);
 }
 
 void outdate_with(const Table &table, Oid other) {

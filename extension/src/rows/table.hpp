@@ -100,6 +100,8 @@ struct Table {
 
 // The caller holds a lock on the table. The result stays good until the transaction ends.
 const Table &describe(Oid table);
+// For a caller that has no lock yet. It takes the weakest.
+const Table &lock_and_describe(Oid table);
 
 // Has the table described afresh once `other` changes.
 void outdate_with(const Table &table, Oid other);

@@ -9,7 +9,6 @@ extern "C" {
 #include "catalog/index.h"
 #include "catalog/pg_am.h"
 #include "nodes/nodeFuncs.h"
-#include "storage/lmgr.h"
 #include "utils/datum.h"
 #include "utils/rel.h"
 }
@@ -202,10 +201,9 @@ void read_unique_indexes(Table &table, Relation relation) {
 IDEM_FUNCTION(idem_covers_live_rows) {
   const Arguments arguments{fcinfo};
   const Oid candidate = DatumGetObjectId(arguments.required(0, "candidate"));
-  const Oid table = IndexGetRelation(candidate, false);
-  LockRelationOid(table, AccessShareLock);
+  const Table &table = lock_and_describe(IndexGetRelation(candidate, false));
   const Marker marker = describe_marker(
-      describe(table).column(NameStr(*DatumGetName(arguments.required(1, "marker")))),
+      table.column(NameStr(*DatumGetName(arguments.required(1, "marker")))),
       arguments.is_null(2) ? nullptr : TextDatumGetCString(PG_GETARG_DATUM(2)), nullptr);
 
   const List *inherited = NIL;

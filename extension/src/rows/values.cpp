@@ -28,10 +28,6 @@ Datum money_of(const JsonbValue &number) {
   return DirectFunctionCall1(numeric_cash, NumericGetDatum(number.val.numeric));
 }
 
-bool is_integer_type(Oid type) {
-  return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
 // InvalidOid unless the type is a composite. The server would drop an unknown field silently.
 Oid field_type(Oid type, std::string_view name) {
   const Oid relation = OidIsValid(type) ? get_typ_typrelid(getBaseType(type)) : InvalidOid;
